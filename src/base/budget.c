@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/queue.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -28,8 +29,12 @@ enum {
 typedef struct Header {
     _Alignas(ALIGNMENT) ScorpBudget *budget;
     size_t bytes; // as charged: with this header and the padding
-    struct Header *next_spare;
+    // While it is a spare.
+    LIST_ENTRY(Header) of_size;
+    TAILQ_ENTRY(Header) by_age;
 } Header;
+
+typedef LIST_HEAD(HeaderList, Header) HeaderList;
 
 struct ScorpBudget {
     atomic_size_t limit, used;
@@ -39,7 +44,8 @@ struct ScorpBudget {
     // Changed under spare_lock.
     atomic_size_t spare_bytes;
     bool released;
-    Header *spares[CLASS_COUNT];
+    HeaderList spares[CLASS_COUNT]; // newest first
+    TAILQ_HEAD(, Header) oldest_first;
 };
 
 // One lock for all budgets, so that a fork can hold it.
@@ -67,18 +73,15 @@ static size_t charge_for(size_t size) {
     return (bytes + step - 1) & -step;
 }
 
-static Header **spares_of_size(ScorpBudget *budget, size_t bytes) {
+static HeaderList *spares_of_size(ScorpBudget *budget, size_t bytes) {
     unsigned shift = step_shift(bytes);
     return &budget->spares[(shift << STEP_BITS) + (bytes >> shift)];
 }
 
-static Header *pop_spare(ScorpBudget *budget, Header **list) {
-    Header *header = *list;
-    if (header) {
-        *list = header->next_spare;
-        budget->spare_bytes -= header->bytes;
-    }
-    return header;
+static void remove_spare(ScorpBudget *budget, Header *header) {
+    LIST_REMOVE(header, of_size);
+    TAILQ_REMOVE(&budget->oldest_first, header, by_age);
+    budget->spare_bytes -= header->bytes;
 }
 
 // Spares count toward the limit too, since they are resident.
@@ -89,31 +92,28 @@ static size_t room_for_spares(const ScorpBudget *budget) {
                : MIN(limit - used, MAX(SPARE_BYTES, limit / SPARE_SHARE));
 }
 
-// Unmaps spares, largest first, until those left have room.
+// Unmaps spares until those left have room. The oldest go, or else the sizes that some earlier
+// statement used would crowd out those that this one frees and takes again.
 static void trim_spares(ScorpBudget *budget) {
-    Header *unwanted = NULL;
+    HeaderList unwanted = {0};
     lock_spares();
-    size_t room = room_for_spares(budget);
-    for (Header **list = &budget->spares[CLASS_COUNT - 1]; budget->spare_bytes > room;) {
-        Header *header = pop_spare(budget, list);
-        if (header) {
-            header->next_spare = unwanted;
-            unwanted = header;
-        } else {
-            list--;
-        }
+    for (size_t room = room_for_spares(budget); budget->spare_bytes > room;) {
+        Header *header = TAILQ_FIRST(&budget->oldest_first);
+        remove_spare(budget, header);
+        LIST_INSERT_HEAD(&unwanted, header, of_size);
     }
     unlock_spares();
-    while (unwanted) {
-        Header *header = unwanted;
-        unwanted = header->next_spare;
+    for (Header *header = LIST_FIRST(&unwanted), *next; header; header = next) {
+        next = LIST_NEXT(header, of_size);
         munmap(header, header->bytes);
     }
 }
 
 static Header *take_spare(ScorpBudget *budget, size_t bytes) {
     lock_spares();
-    Header *header = pop_spare(budget, spares_of_size(budget, bytes));
+    Header *header = LIST_FIRST(spares_of_size(budget, bytes));
+    if (header)
+        remove_spare(budget, header);
     unlock_spares();
     return header;
 }
@@ -122,9 +122,8 @@ static bool keep_spare(ScorpBudget *budget, Header *header) {
     lock_spares();
     bool kept = header->bytes <= room_for_spares(budget);
     if (kept) {
-        Header **list = spares_of_size(budget, header->bytes);
-        header->next_spare = *list;
-        *list = header;
+        LIST_INSERT_HEAD(spares_of_size(budget, header->bytes), header, of_size);
+        TAILQ_INSERT_TAIL(&budget->oldest_first, header, by_age);
         budget->spare_bytes += header->bytes;
     }
     unlock_spares();
@@ -152,6 +151,7 @@ ScorpBudget *scorp_budget_create(size_t limit) {
     ScorpBudget *budget = TRY(calloc(1, sizeof *budget));
     budget->limit = limit;
     budget->references = 1;
+    TAILQ_INIT(&budget->oldest_first);
     return budget;
 }
 
