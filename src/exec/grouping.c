@@ -19,6 +19,7 @@ enum {
     FEWEST_GROUPS_TO_SLICE = 64, // fewer are too large by themselves
     MOST_SLICE_BITS = 16,
     BATCH_STATE_BYTES = 1 << 20, // for states that collect values
+    MOST_COLLECTED_BYTES = 4 << 20,
 };
 
 // Groups and their states.
@@ -56,7 +57,7 @@ struct ScorpGrouping {
     ScorpGroupingSpec spec;
     const ScorpType **saved_types; // the keys, and a BLOB per measure
     uint32_t *column_uses;         // by measures
-    bool can_bypass;
+    bool can_bypass, collects;
     atomic_bool is_sorted;              // as far as any lane has seen
     size_t table_memory, stream_memory; // per lane
     Lane *lanes;
@@ -335,8 +336,11 @@ static bool judge_table(ScorpContext *cx, ScorpGrouping *grouping, Lane *lane, u
     lane->rows += count;
     if (groups <= lane->checkpoint / 2)
         lane->early_rows = lane->rows;
-    bool full = groups >= MOST_GROUPS ||
-                table_bytes(&grouping->spec, &lane->table) > grouping->table_memory;
+    // Many states that keep their rows would each grow into fresh memory again and again.
+    size_t room = grouping->collects && groups >= FEWEST_GROUPS_TO_SLICE
+                      ? MIN(grouping->table_memory, MOST_COLLECTED_BYTES)
+                      : grouping->table_memory;
+    bool full = groups >= MOST_GROUPS || table_bytes(&grouping->spec, &lane->table) > room;
     if (!grouping->spec.key_count || (!full && groups < lane->checkpoint))
         return true;
     bool pays = 2 * lane->rows >= 3 * groups;
@@ -383,6 +387,7 @@ ScorpGrouping *scorp_grouping_create(ScorpContext *cx, const ScorpGroupingSpec *
         const ScorpGroupingMeasure *measure = &spec->measures[m];
         for (uint32_t a = 0; a < measure->arg_count && !measure->fed_apart; a++)
             grouping->column_uses[measure->args[a]]++;
+        grouping->collects |= !scorp_aggregate_folds(measure->call);
         grouping->can_bypass &= !measure->list_count; // a state is smaller than a list
     }
     // A growing table takes up to twice what it holds.
