@@ -21,33 +21,39 @@ static uint32_t digit_count(uint64_t value) {
     return guess + ((value | 1) >= (uint64_t)scorp_powers_of_ten[guess]);
 }
 
-// The value has no more digits than that.
-static char *print_digits(char *out, uint64_t value, uint32_t count) {
-    if (count > 8) {
-        out = print_digits(out, value / 100000000, count - 8);
-        value %= 100000000, count = 8;
-    }
+// The value has no more digits than `count`, which is from 1 to 8.
+SCORP_INLINE char *print_digits(char *out, uint64_t value, uint32_t count) {
     uint64_t word = (scorp_spread_digits(value) | UINT64_MAX / 255 * '0') >> 8 * (8 - count);
     memcpy(out, &word, sizeof word);
     return out + count;
 }
 
-char *scorp_print_padded(char *out, uint64_t value, uint32_t width) {
+SCORP_INLINE char *print_padded(char *out, uint64_t value, uint32_t width) {
+    const uint64_t eight = 100000000;
     if (width == 2 && value < 100)
         return print_pair(out, value);
-    uint32_t count = digit_count(value);
-    return print_digits(out, value, MAX(count, width));
+    uint32_t count = MAX(digit_count(value), width);
+    if (count > 16)
+        return print_digits(print_digits(scorp_print_padded(out, value / eight / eight, count - 16),
+                                         value / eight % eight, 8),
+                            value % eight, 8);
+    return count > 8 ? print_digits(print_digits(out, value / eight, count - 8), value % eight, 8)
+                     : print_digits(out, value, count);
+}
+
+char *scorp_print_padded(char *out, uint64_t value, uint32_t width) {
+    return print_padded(out, value, width);
 }
 
 char *scorp_print_i64(char *out, int64_t value) {
     *out = '-';
-    return scorp_print_padded(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value, 1);
+    return print_padded(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value, 1);
 }
 
-static char *print_wide(char *out, ScorpU128 value, uint32_t width) {
+SCORP_INLINE char *print_wide(char *out, ScorpU128 value, uint32_t width) {
     const uint64_t low_part = (uint64_t)scorp_powers_of_ten[19];
     if (value <= UINT64_MAX)
-        return scorp_print_padded(out, (uint64_t)value, width);
+        return print_padded(out, (uint64_t)value, width);
     out = scorp_print_padded(out, (uint64_t)(value / low_part), width > 19 ? width - 19 : 1);
     return scorp_print_padded(out, (uint64_t)(value % low_part), 19);
 }
@@ -76,17 +82,22 @@ static char *drop_exponent(char *out, char *end) {
     int exponent = ((end[-2] - '0') * 10 + end[-1] - '0') * (end[-3] == '-' ? -1 : 1);
     if (exponent < -4 || exponent > 15)
         return end;
-    char digits[24];
-    memset(digits, '0', sizeof digits);
-    digits[0] = out[0];
-    int count = MAX((int)(end - 4 - out) - 1, 1);
-    memcpy(digits + 1, out + 2, (size_t)count - 1);
-    if (exponent < 0)
-        return mempcpy(mempcpy(out, "0.000", (size_t)(1 - exponent)), digits, (size_t)count);
-    int whole = exponent + 1;
-    out = mempcpy(out, digits, (size_t)whole);
-    *out++ = '.';
-    return mempcpy(out, digits + whole, (size_t)MAX(count - whole, 1));
+    enum { MOVED = 16 }; // at most so many digits follow the first
+    int rest = MAX((int)(end - 4 - out) - 2, 0);
+    char first = out[0], digits[2 * MOVED];
+    memset(out + 2 + rest, '0', MOVED);
+    memcpy(digits, out + 2, MOVED);
+    memset(digits + MOVED, '0', MOVED);
+    if (exponent < 0) {
+        memcpy(out, "0.000", 5); // NOLINT(bugprone-not-null-terminated-result)
+        out += 1 - exponent;
+        *out = first;
+        return (char *)memcpy(out + 1, digits, MOVED) + rest;
+    }
+    memcpy(out + 1, digits, MOVED);
+    out += 1 + exponent;
+    *out = '.';
+    return (char *)memcpy(out + 1, digits + exponent, MOVED) + MAX(rest - exponent, 1);
 }
 
 static char *print_text(char *out, const char *text) {
@@ -141,7 +152,7 @@ static char *print_date(char *out, int32_t days, bool iso_8601) {
     bool before_christ = date.year <= 0 && !iso_8601;
     if (iso_8601 && (date.year < 0 || date.year > 9999))
         *out++ = date.year < 0 ? '-' : '+';
-    out = scorp_print_padded(out, (uint64_t)abs(date.year) + before_christ, 4);
+    out = print_padded(out, (uint64_t)abs(date.year) + before_christ, 4);
     *out++ = '-';
     out = print_pair(out, (uint64_t)date.month);
     *out++ = '-';
@@ -153,13 +164,13 @@ static char *print_fraction(char *out, uint64_t nanos) {
     if (nanos == 0)
         return out;
     *out++ = '.';
-    for (out = scorp_print_padded(out, nanos, 9); out[-1] == '0';)
+    for (out = print_padded(out, nanos, 9); out[-1] == '0';)
         out--;
     return out;
 }
 
 static char *print_clock(char *out, uint64_t seconds, uint64_t nanos) {
-    out = scorp_print_padded(out, seconds / 3600, 2);
+    out = print_padded(out, seconds / 3600, 2);
     *out++ = ':';
     out = print_pair(out, seconds / 60 % 60);
     *out++ = ':';
@@ -176,9 +187,11 @@ char *scorp_print_timestamp(char *out, const ScorpType *type, int64_t ticks, int
                             bool iso_8601) {
     if (!scorp_timestamp_is_finite(ticks))
         return print_infinity(out, ticks < 0);
-    int64_t per_second = scorp_ticks_per_second(type);
-    int64_t seconds = scorp_floor_div(ticks, per_second) + offset;
-    int64_t nanos = scorp_floor_mod(ticks, per_second) * (scorp_type_counts_nanos(type) ? 1 : 1000);
+    bool fine = scorp_type_counts_nanos(type);
+    int64_t seconds =
+        offset + (fine ? scorp_floor_div(ticks, 1000000000) : scorp_floor_div(ticks, 1000000));
+    int64_t nanos =
+        fine ? scorp_floor_mod(ticks, 1000000000) : scorp_floor_mod(ticks, 1000000) * 1000;
     out = print_date(out, (int32_t)scorp_floor_div(seconds, 86400), iso_8601);
     *out++ = iso_8601 ? 'T' : ' ';
     out = print_clock(out, (uint64_t)scorp_floor_mod(seconds, 86400), (uint64_t)nanos);

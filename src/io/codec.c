@@ -11,6 +11,7 @@
 #include <zstd.h>
 
 enum { HADOOP_HEADER = 8, INFLOW_PIECE = 1 << 17 };
+enum { GZIP_LEVEL = 2 }; // libdeflate packs about as tightly there as gzip does by default
 
 struct ScorpCodecs {
     ZSTD_DCtx *zstd_reader;
@@ -160,7 +161,7 @@ bool scorp_compress(ScorpContext *cx, ScorpCodecs *codecs, ScorpCodec codec, int
     case SCORP_CODEC_GZIP:
         if (!codecs->gzip_writer || codecs->gzip_level != level) {
             libdeflate_free_compressor(codecs->gzip_writer);
-            codecs->gzip_writer = libdeflate_alloc_compressor(level ? level : 6);
+            codecs->gzip_writer = libdeflate_alloc_compressor(level ? level : GZIP_LEVEL);
             codecs->gzip_level = level;
         }
         ok = codecs->gzip_writer &&

@@ -158,11 +158,15 @@ static bool export_strings(ScorpContext *cx, const ScorpVector *vector, struct A
 }
 
 static const void *export_intervals(ScorpContext *cx, const ScorpVector *vector) {
-    ScorpInterval *out = TRY(scorp_copy(cx, vector->values, vector->count * sizeof *out));
-    for (uint32_t i = 0; i < vector->count; i++)
-        if (__builtin_mul_overflow(out[i].micros, 1000, &out[i].micros) &&
+    const ScorpInterval *intervals = vector->values;
+    ScorpInterval *out = NEW_BUFFER(cx, ScorpInterval, vector->count);
+    for (uint32_t i = 0, count = vector->count; i < count; i++) {
+        ScorpInterval interval = intervals[i];
+        if (__builtin_mul_overflow(interval.micros, 1000, &interval.micros) &&
             !scorp_is_null(vector, i))
             FAIL(cx, SCORP_ERR_VALUE, "an interval has more hours than Arrow's nanoseconds hold");
+        out[i] = interval;
+    }
     return out;
 }
 

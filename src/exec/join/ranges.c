@@ -78,22 +78,27 @@ bool scorp_join_order_buckets(ScorpContext *cx, const ScorpJoinShape *shape,
 
 // ---- Narrowing candidates
 
-// Whether the value at `place` is below the row's or, if `or_equal`, is not above it. A `width` of
-// 4 or 8 stands for signed integers, and 0 for any type.
-SCORP_INLINE bool is_before(size_t width, const ScorpVector *sorted, uint32_t place,
+SCORP_INLINE int64_t rank_at(ScorpStorage storage, const ScorpVector *numbers, uint32_t slot) {
+    const void *values = numbers->values;
+    return storage == SCORP_STORE_I32 ? ((const int32_t *)values)[slot]
+           : storage == SCORP_STORE_I64
+               ? ((const int64_t *)values)[slot]
+               : (int64_t)(scorp_double_rank(((const double *)values)[slot]) ^ (uint64_t)INT64_MIN);
+}
+
+// Whether the value at `place` is below the row's or, if `or_equal`, is not above it. A `storage`
+// of STRUCT stands for any.
+SCORP_INLINE bool is_before(ScorpStorage storage, const ScorpVector *sorted, uint32_t place,
                             const ScorpVector *values, uint32_t row, bool or_equal) {
-    if (!width)
+    if (storage == SCORP_STORE_STRUCT)
         return scorp_compare_slots(sorted, place, values, row) < or_equal;
-    int64_t a = width == 4 ? ((const int32_t *)sorted->values)[place]
-                           : ((const int64_t *)sorted->values)[place];
-    int64_t b = width == 4 ? ((const int32_t *)values->values)[row]
-                           : ((const int64_t *)values->values)[row];
+    int64_t a = rank_at(storage, sorted, place), b = rank_at(storage, values, row);
     return (or_equal ? a <= b : a < b) & (!sorted->valid || sorted->valid[place]);
 }
 
 // Sets out[i] to the first place among row i's candidates whose value is not before the row's. All
 // rows take a step in turn, so that their loads overlap.
-SCORP_INLINE void search(size_t width, const ScorpVector *sorted, const ScorpVector *values,
+SCORP_INLINE void search(ScorpStorage storage, const ScorpVector *sorted, const ScorpVector *values,
                          const ScorpCandidates *candidates, bool or_equal, uint32_t *out) {
     enum { GROUP = 32 };
     for (uint32_t first = 0; first < candidates->count; first += GROUP) {
@@ -107,13 +112,14 @@ SCORP_INLINE void search(size_t width, const ScorpVector *sorted, const ScorpVec
         for (; most > 1; most -= most / 2) {
             for (uint32_t i = 0; i < count; i++) {
                 uint32_t half = sizes[i] / 2;
-                lows[i] += half & -(uint32_t)is_before(width, sorted, lows[i] + half, values,
+                lows[i] += half & -(uint32_t)is_before(storage, sorted, lows[i] + half, values,
                                                        rows[i], or_equal);
                 sizes[i] -= half;
             }
         }
         for (uint32_t i = 0; i < count; i++)
-            out[first + i] = lows[i] + is_before(width, sorted, lows[i], values, rows[i], or_equal);
+            out[first + i] =
+                lows[i] + is_before(storage, sorted, lows[i], values, rows[i], or_equal);
     }
 }
 
@@ -142,11 +148,13 @@ bool scorp_join_narrow(ScorpContext *cx, const ScorpJoinShape *shape, const Scor
         bool at_most = end == SCORP_BUILD_AT_MOST;
         uint32_t *out = at_most ? candidates->ends : candidates->starts;
         if (sorted->type->storage == SCORP_STORE_I64)
-            search(8, sorted, values, candidates, at_most, out);
+            search(SCORP_STORE_I64, sorted, values, candidates, at_most, out);
         else if (sorted->type->storage == SCORP_STORE_I32)
-            search(4, sorted, values, candidates, at_most, out);
+            search(SCORP_STORE_I32, sorted, values, candidates, at_most, out);
+        else if (sorted->type->storage == SCORP_STORE_F64)
+            search(SCORP_STORE_F64, sorted, values, candidates, at_most, out);
         else
-            search(0, sorted, values, candidates, at_most, out);
+            search(SCORP_STORE_STRUCT, sorted, values, candidates, at_most, out);
         drop_empty(candidates, values->valid);
     }
     return true;

@@ -6,7 +6,7 @@
 #include "vector/scope.h"
 
 enum { MODE, HISTOGRAM, TOP_K };
-enum { SPARE_ROWS = 4096, COUNTERS_PER_RESULT = 100, FEWEST_COUNTERS = 1000 };
+enum { SPARE_ROWS = 512, COUNTERS_PER_RESULT = 100, FEWEST_COUNTERS = 1000 };
 
 typedef struct Frequencies {
     ScorpHeld rows;

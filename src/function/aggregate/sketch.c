@@ -3,6 +3,7 @@
 #include "function/aggregate/quantile.h"
 #include "function/aggregate/statistics_kernels.h"
 #include "function/number.h"
+#include "vector/sort.h"
 
 #include <math.h>
 
@@ -157,32 +158,16 @@ typedef struct Centroid {
     double mean, weight;
 } Centroid;
 
-// A radix sort by mean, of at most MOST_CENTROIDS.
-static void sort_centroids(Centroid *centroids, size_t count, Centroid *scratch) {
-    if (count <= 64) {
-        for (size_t i = 1; i < count; i++) {
-            Centroid next = centroids[i];
-            size_t at = i;
-            for (; at && centroids[at - 1].mean > next.mean; at--)
-                centroids[at] = centroids[at - 1];
-            centroids[at] = next;
-        }
-        return;
-    }
-    uint16_t starts[8][257] = {0};
-    for (size_t i = 0; i < count; i++) {
-        uint64_t rank = scorp_double_rank(centroids[i].mean);
-        for (size_t byte = 0; byte < 8; byte++)
-            starts[byte][(uint8_t)(rank >> 8 * byte) + 1]++;
-    }
-    for (size_t byte = 0; byte < 8; byte++) {
-        const Centroid *from = byte % 2 ? scratch : centroids;
-        Centroid *to = byte % 2 ? centroids : scratch;
-        for (size_t digit = 1; digit < 256; digit++)
-            starts[byte][digit] += starts[byte][digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[starts[byte][(uint8_t)(scorp_double_rank(from[i].mean) >> 8 * byte)]++] = from[i];
-    }
+static const Centroid *sorted_centroids(ScorpContext *cx, const ScorpHeld *held) {
+    const Centroid *centroids = (const Centroid *)held->data;
+    uint32_t count = held->size / sizeof *centroids;
+    ScorpVector *means = TRY(scorp_vector_new(cx, scorp_type(SCORP_F64), count));
+    for (uint32_t i = 0; i < count; i++)
+        ((double *)means->values)[i] = centroids[i].mean;
+    ScorpSelection order;
+    TRY(scorp_sort_rows(cx, (const ScorpVector *[]){means}, &(ScorpOrder){0}, 1, count, count,
+                        &order));
+    return scorp_gather(cx, sizeof *centroids, centroids, count, order);
 }
 
 static double total_weight(const Centroid *centroids, size_t count) {
@@ -194,53 +179,53 @@ static double total_weight(const Centroid *centroids, size_t count) {
 
 // Merges neighbours while they stay small: the smaller, the nearer they are to either end. The
 // least and the greatest value stay alone.
-static void compress(ScorpHeld *held, Centroid *scratch) {
-    Centroid *centroids = (Centroid *)held->data, *last = centroids;
-    sort_centroids(centroids, MOST_CENTROIDS, scratch);
-    double total = total_weight(centroids, MOST_CENTROIDS), before = 0;
-    for (size_t i = 1; i < MOST_CENTROIDS; i++) {
-        Centroid next = centroids[i];
-        double weight = last->weight + next.weight, scaled = weight * (COMPRESSION / M_PI);
-        if (scaled * scaled <= before * (total - before - weight)) {
-            double share = next.weight / weight,
-                   mean = last->mean * (1 - share) + next.mean * share;
-            *last = (Centroid){MIN(MAX(mean, last->mean), next.mean), weight};
-        } else {
-            before += last->weight;
-            *++last = next;
-        }
+static bool compress(ScorpContext *cx, ScorpHeld *held) {
+    scorp_arena_reset(cx->arena);
+    const Centroid *next = TRY(sorted_centroids(cx, held)), *end = next + MOST_CENTROIDS;
+    Centroid *out = (Centroid *)held->data;
+    double total = total_weight(next, MOST_CENTROIDS), unit = 1 / total;
+    for (double before = 0; next < end; before += out++->weight) {
+        double least = next->mean, weight = 0, part_of_mean = 0, wider, scaled;
+        do {
+            weight += next->weight;
+            part_of_mean += next->mean * (next->weight * unit); // which cannot overflow
+            wider = ++next < end ? weight + next->weight : INFINITY;
+            scaled = wider * (COMPRESSION / M_PI);
+        } while (scaled * scaled <= before * (total - before - wider));
+        *out = (Centroid){MIN(MAX(part_of_mean / (weight * unit), least), next[-1].mean), weight};
     }
-    held->size = (uint32_t)((size_t)(last + 1 - centroids) * sizeof *last);
+    held->size = (uint32_t)((char *)out - held->data);
+    return true;
 }
 
-SCORP_INLINE bool add_centroid(ScorpContext *cx, ScorpStates *states, ScorpHeld *held,
-                               const void *centroid, Centroid *scratch) {
+SCORP_INLINE bool add_centroid(ScorpContext *scratch, ScorpStates *states, ScorpHeld *held,
+                               const void *centroid) {
     if (held->size == MOST_CENTROIDS * sizeof(Centroid))
-        compress(held, scratch);
-    return scorp_held_append(cx, states, held, centroid, sizeof(Centroid));
+        TRY(compress(scratch, held));
+    return scorp_held_append(scratch, states, held, centroid, sizeof(Centroid));
 }
 
 static bool digest_update(ScorpContext *cx, ScorpStates *states, const ScorpUpdate *rows) {
     const ScorpVector *values = rows->args[0];
     ScorpStorage storage = values->type->storage;
-    Centroid *scratch = NEW_BUFFER(cx, Centroid, MOST_CENTROIDS);
+    ScorpContext *scratch = IN_ARENA(cx, TRY(scorp_arena_child(cx)));
     for (uint32_t i = 0; i < rows->count; i++) {
         double value = storage == SCORP_STORE_F64
                            ? ((const double *)values->values)[i]
                            : (double)scorp_integer_load(storage, values->values, i);
         if (!scorp_is_null(values, i) && isfinite(value))
-            TRY(add_centroid(cx, states, held_of(states, rows->groups, i), &(Centroid){value, 1},
-                             scratch));
+            TRY(add_centroid(scratch, states, held_of(states, rows->groups, i),
+                             &(Centroid){value, 1}));
     }
     return true;
 }
 
 static bool digest_merge(ScorpContext *cx, ScorpStates *states, ScorpGroups groups,
                          const ScorpString *saved, uint32_t count) {
-    Centroid *scratch = NEW_BUFFER(cx, Centroid, MOST_CENTROIDS);
+    ScorpContext *scratch = IN_ARENA(cx, TRY(scorp_arena_child(cx)));
     for (uint32_t i = 0; i < count; i++)
         for (size_t at = 0; at < saved[i].size; at += sizeof(Centroid))
-            TRY(add_centroid(cx, states, held_of(states, groups, i), saved[i].data + at, scratch));
+            TRY(add_centroid(scratch, states, held_of(states, groups, i), saved[i].data + at));
     return true;
 }
 
@@ -293,15 +278,16 @@ static const ScorpVector *digest_finish(ScorpContext *cx, const ScorpStates *sta
     ScorpVector *values =
         TRY(scorp_vector_new(cx, states->call->arg_types[0], count * quantiles->count));
     uint8_t *has_values = NEW_BUFFER(cx, uint8_t, count);
-    Centroid *sorted = NEW_BUFFER(cx, Centroid, 2 * MOST_CENTROIDS);
+    ScorpContext *scratch = IN_ARENA(cx, TRY(scorp_arena_child(cx)));
     values->count = 0;
     for (uint32_t i = 0; i < count; i++) {
         const ScorpHeld *held = (const ScorpHeld *)states->items + first + i;
-        size_t size = held->size / sizeof *sorted;
+        size_t size = held->size / sizeof(Centroid);
         has_values[i] = size > 0;
         if (!size)
             continue;
-        sort_centroids(memcpy(sorted, held->data, held->size), size, sorted + MOST_CENTROIDS);
+        scorp_arena_reset(scratch->arena);
+        const Centroid *sorted = TRY(sorted_centroids(scratch, held));
         for (uint32_t q = 0; q < quantiles->count; q++)
             store_estimate(values, values->count++,
                            estimate_quantile(sorted, size, quantiles->fractions[q]));

@@ -124,6 +124,14 @@ static const ScorpVector *absolute(ScorpContext *cx, const ScorpInput *input) {
     return fits ? result : absolute_exact(cx, input);
 }
 
+// Only the least of a type of signed integers has no absolute value.
+static bool bind_absolute(ScorpContext *cx, ScorpCall *call, const ScorpArgument *args) {
+    static const ScorpFunction safe = {"abs", .run = absolute, INFALLIBLE};
+    if (!scorp_type_is_integer(call->arg_types[0]))
+        call->function = &safe;
+    return scorp_bind_like_first(cx, call, args);
+}
+
 // Every number keeps its sign as a DOUBLE, and the scale of a decimal makes no difference.
 static const ScorpVector *sign(ScorpContext *cx, const ScorpInput *input) {
     const ScorpVector *numbers = input->args[0];
@@ -285,7 +293,7 @@ ROW_FUNCTION(bit_count) {
     name, TAKES(kind, kind), kind, common_factor, .variant = (multiple)
 
 const ScorpFunction scorp_math_functions[] = {
-    {"abs", TAKES(SCORP_ANY_NUMBER), SCORP_ANY, absolute, scorp_bind_like_first,
+    {"abs", TAKES(SCORP_ANY_NUMBER), SCORP_ANY, absolute, bind_absolute,
      DOC("The absolute value.", "abs(-1.5)", "1.5")},
     {"sign", TAKES(SCORP_ANY_NUMBER), SCORP_I8, sign, INFALLIBLE, .variant = SCORP_SIGN,
      DOC("-1, 0 or 1.", "sign(-1.5)", "-1")},
