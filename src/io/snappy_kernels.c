@@ -182,6 +182,27 @@ typedef struct Summary {
     bool damaged;
 } Summary;
 
+// In ascending numbers, each copies its upper bytes from the copy before, and would wait for that
+// to be stored. A copy of a copy may as well take from the same source, which is twice as far each
+// time.
+SCORP_INLINE void shorten_chains(Elements *elements) {
+    uint16_t *starts = elements->starts, *distances = elements->distances;
+    size_t count = elements->count, probe = count / 2;
+    if (count < 2 * (size_t)LANE_COUNT ||
+        (distances[probe] != starts[probe] - starts[probe - 2] &&
+         distances[probe + 1] != starts[probe + 1] - starts[probe - 1]))
+        return;
+    for (size_t back = 2; back <= 16; back *= 2)
+        for (size_t i = (count - 1) / LANE_COUNT * LANE_COUNT; i; i -= LANE_COUNT) {
+            Lanes start = LANES(starts, i), earlier = LANES(starts, i - back);
+            Lanes distance = LANES(distances, i), more = LANES(distances, i - back);
+            Lanes copies_it =
+                (Lanes)(distance == start - earlier) & (Lanes)(more < 1 << 15) &
+                (Lanes)(LANES(starts, i + 1) - start <= LANES(starts, i - back + 1) - earlier);
+            LANES(distances, i) = distance + (more & copies_it);
+        }
+}
+
 SCORP_INLINE Summary locate(Elements *elements, const Block *block) {
     size_t count = elements->count;
     uint16_t made = (uint16_t)MIN(block->out - block->start, UINT16_MAX);
@@ -200,6 +221,7 @@ SCORP_INLINE Summary locate(Elements *elements, const Block *block) {
         repeats |= (Lanes)(distances <= size) & is_copy;
         damaged |= (Lanes)(distances - 1 >= reach) & is_copy;
     }
+    shorten_chains(elements);
     uintptr_t out = (uintptr_t)block->out, literals = (uintptr_t)block->in + 1;
     for (size_t i = 0; i < (count + LANE_COUNT - 1) / LANE_COUNT * LANE_COUNT; i++) {
         uintptr_t distance = elements->distances[i], is_copy = -(uintptr_t)(distance != 0);

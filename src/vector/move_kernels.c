@@ -33,6 +33,7 @@ SCORP_INLINE void gather_each(size_t width, char *out, const char *values, const
 
 #ifdef __AVX512F__
 enum { WINDOW = 256, GROUP = 16 }; // bytes that four registers hold; slots looked up at once
+enum { MASK_WINDOW = 16384 };
 
 SCORP_INLINE void look_up(size_t width, char *out, const char *window, __m512i slots) {
     __m512i a = _mm512_loadu_si512(window), b = _mm512_loadu_si512(window + 64);
@@ -64,6 +65,45 @@ SCORP_INLINE void look_up(size_t width, char *out, const char *window, __m512i s
 
 static bool fits_registers(size_t width, size_t value_count) {
     return width <= 8 && value_count * width <= WINDOW;
+}
+
+// A mask, such as a test's result for each entry of a dictionary, is looked up as bits, of which
+// two registers hold 1,024. False if the bytes are no mask.
+static bool gather_bits(char *out, const char *bytes, size_t byte_count, const uint32_t *slots,
+                        size_t count) {
+    typedef uint16_t Halves __attribute__((vector_size(BLOCK)));
+    union {
+        uint64_t words[MASK_WINDOW / 64];
+        __m512i pairs[MASK_WINDOW / 1024][2];
+    } table;
+    __m512i seen = _mm512_setzero_si512(), one = _mm512_set1_epi8(1);
+    for (size_t at = 0; at < byte_count; at += BLOCK) {
+        __mmask64 there = _bzhi_u64(UINT64_MAX, (unsigned)MIN(byte_count - at, BLOCK));
+        __m512i block = _mm512_maskz_loadu_epi8(there, bytes + at);
+        table.words[at / 64] = _mm512_test_epi8_mask(block, block);
+        seen |= block;
+    }
+    TRY(!_mm512_cmpgt_epu8_mask(seen, one));
+    Halves lanes;
+    for (uint16_t lane = 0; lane < BLOCK / 2; lane++)
+        lanes[lane] = lane;
+    __m512i even_halves = (__m512i)(lanes * 2), even_bytes = (__m512i)(lanes * 0x404 + 0x200);
+    for (size_t i = 0; i < count; i += BLOCK) {
+        const __m512i_u *wide = (const __m512i_u *)(slots + i);
+        Halves a = (Halves)_mm512_permutex2var_epi16(wide[0], even_halves, wide[1]), b = a;
+        if (i + BLOCK / 2 < count)
+            b = (Halves)_mm512_permutex2var_epi16(wide[2], even_halves, wide[3]);
+#define BYTES_FROM(bit)                                                                            \
+    _mm512_permutex2var_epi8((__m512i)(a >> (bit)), even_bytes, (__m512i)(b >> (bit)))
+        __m512i byte = BYTES_FROM(3), pair = BYTES_FROM(10), found = byte;
+        for (size_t p = 0; p * 1024 < byte_count; p++, pair = _mm512_sub_epi8(pair, one))
+            found = _mm512_mask2_permutex2var_epi8(
+                table.pairs[p][0], found, _mm512_testn_epi8_mask(pair, pair), table.pairs[p][1]);
+        __m512i bit =
+            _mm512_permutexvar_epi8(BYTES_FROM(0), _mm512_set1_epi64(INT64_MIN | 0x40201008040201));
+        _mm512_storeu_si512(out + i, _mm512_maskz_mov_epi8(_mm512_test_epi8_mask(found, bit), one));
+    }
+    return true;
 }
 
 // Slots from a mild filter, parents and offsets all lie close together, so that a group's values
@@ -116,6 +156,11 @@ static bool fits_registers(size_t width, size_t value_count) {
 SCORP_INLINE void gather_body(size_t width, char *out, const char *values, size_t value_count,
                               const uint32_t *slots, size_t count) {
     size_t done = 0;
+#ifdef __AVX512F__
+    if (width == 1 && count >= BLOCK && value_count <= MIN(MASK_WINDOW, 8 * count) &&
+        gather_bits(out, values, value_count, slots, count))
+        return;
+#endif
 #ifdef __AVX2__
     if (count >= GROUP && fits_registers(width, value_count)) {
         char window[WINDOW] = {0};

@@ -67,11 +67,14 @@ static Leaf *add_leaf(ScorpContext *cx, ParquetColumn *column, const ParquetNode
     leaf->list = node->parent;
     while (leaf->list && leaf->list->stored_type->storage != SCORP_STORE_LIST)
         leaf->list = leaf->list->parent;
-    for (uint32_t i = 0; leaf->list && !leaf->leader && i < column->leaves.count; i++)
+    const Leaf *sibling = NULL;
+    for (uint32_t i = column->leaves.count; leaf->list && !sibling && i--;)
         if (column->leaves.items[i]->list == leaf->list)
-            leaf->leader = column->leaves.items[i];
-    leaf->cursor = TRY(
-        scorp_parquet_cursor_open(cx, column->access, node, values, leaf->list && !leaf->leader));
+            sibling = column->leaves.items[i];
+    leaf->leader = sibling && sibling->leader ? sibling->leader : sibling;
+    leaf->cursor =
+        TRY(scorp_parquet_cursor_open(cx, column->access, node, values, leaf->list && !sibling,
+                                      sibling ? sibling->cursor : NULL));
     PUSH(cx, column->leaves, leaf);
     return leaf;
 }

@@ -8,6 +8,7 @@ typedef enum Stage { HEADER_READ, LEVELS_DECODED, VALUES_OPEN } Stage;
 
 struct ParquetCursor {
     const ParquetNode *node;
+    const ParquetCursor *sibling; // the one before it in the same list
     bool leads, reads_values;
     uint64_t entry_count;
     ParquetPages pages;
@@ -25,6 +26,7 @@ struct ParquetCursor {
     bool body_is_whole;
     uint64_t lent_in;                         // the last batch whose strings point into the body
     const uint8_t *repetitions, *definitions; // no definitions if all are the highest
+    ScorpString coded_definitions;            // while they are in the body
     uint8_t *levels;                          // the block that holds both
     size_t levels_capacity;
 
@@ -45,13 +47,14 @@ static void release_cursor(void *data) {
 
 ParquetCursor *scorp_parquet_cursor_open(ScorpContext *cx, ParquetAccess *access,
                                          const ParquetNode *node, const ParquetLeaf *leaf,
-                                         bool leads) {
+                                         bool leads, const ParquetCursor *sibling) {
     ScorpContext in_group = {cx->run, access->group_arena, cx->err};
     cx = &in_group;
     const ParquetColumnChunk *chunk = &access->group->columns.items[node->first_leaf];
     ParquetCursor *cursor = NEW(cx, ParquetCursor);
     TRY(scorp_defer(cx, release_cursor, cursor));
     cursor->node = node;
+    cursor->sibling = sibling;
     cursor->leads = leads;
     cursor->entry_count = (uint64_t)chunk->metadata.value_count;
     cursor->pages.access = access;
@@ -104,6 +107,7 @@ static bool load_body(ScorpContext *cx, ParquetCursor *cursor, size_t wanted) {
     if (cursor->lent_in == cursor->pages.access->batch)
         TRY(scorp_parquet_body_retire(cx, &cursor->body));
     cursor->lent_in = 0;
+    cursor->coded_definitions.size = 0;
     TRY(scorp_parquet_load_body(cx, &cursor->pages, &cursor->page, wanted, &cursor->body));
     cursor->body_is_whole =
         wanted == SIZE_MAX || cursor->body.size == (size_t)cursor->page.header.uncompressed_size;
@@ -171,6 +175,18 @@ static bool decode_stream(ScorpContext *cx, const ParquetCursor *cursor, LevelSt
     return true;
 }
 
+// Fields of a list's structs are mostly NULL in the same places, and then have the same levels.
+static const uint8_t *find_decoded(const ParquetCursor *cursor) {
+    enum { MOST_SIBLINGS = 4 };
+    const ParquetCursor *other = cursor->sibling;
+    for (int i = 0; other && i < MOST_SIBLINGS; i++, other = other->sibling)
+        if (other->coded_definitions.size && other->size == cursor->size &&
+            other->node->defined == cursor->node->defined &&
+            scorp_string_equal(other->coded_definitions, cursor->coded_definitions))
+            return other->definitions;
+    return NULL;
+}
+
 // `whole` says that the values will probably be wanted too.
 static bool decode_levels(ScorpContext *cx, ParquetCursor *cursor, bool whole) {
     LevelStream repeats = {cursor->node->scope.repetition, PARQUET_RLE};
@@ -185,7 +201,12 @@ static bool decode_levels(ScorpContext *cx, ParquetCursor *cursor, bool whole) {
     uint8_t *levels = TRY(scorp_parquet_reserve(cx, &cursor->levels, &cursor->levels_capacity,
                                                 cursor->leads ? 2 * stride : stride));
     cursor->definitions = levels;
-    TRY(decode_stream(cx, cursor, defines, levels));
+    if (defines.encoding == PARQUET_RLE)
+        cursor->coded_definitions =
+            (ScorpString){(const char *)cursor->body.data + defines.offset, defines.size};
+    const uint8_t *decoded = find_decoded(cursor);
+    TRY(decoded ? memcpy(levels, decoded, cursor->size) != NULL
+                : decode_stream(cx, cursor, defines, levels));
     if (cursor->leads) {
         cursor->repetitions = levels + stride;
         TRY(decode_stream(cx, cursor, repeats, levels + stride));
@@ -207,6 +228,7 @@ static bool next_page(ScorpContext *cx, ParquetCursor *cursor) {
     cursor->page_start += cursor->size;
     cursor->size = cursor->at = cursor->values_at = 0;
     cursor->stage = HEADER_READ;
+    cursor->coded_definitions.size = 0;
     if (at_chunk_end(cursor))
         FAIL(cx, SCORP_ERR_FORMAT, "the column has fewer values than its row group needs");
     while (!cursor->size) {
@@ -320,9 +342,14 @@ static bool take_values(ScorpContext *cx, ParquetCursor *cursor, uint32_t count,
     if (cursor->stage != VALUES_OPEN) {
         if (!cursor->body_is_whole)
             TRY(load_body(cx, cursor, SIZE_MAX));
+        const uint8_t *page = cursor->body.data;
         TRY(scorp_parquet_values_open(cx, &cursor->values, &cursor->pages, cursor->page.encoding,
                                       &cursor->body, cursor->body.data + cursor->values_offset,
-                                      values_in(cursor, 0, cursor->size)));
+                                      scorp_parquet_has_codes(cursor->page.encoding)
+                                          ? 0
+                                          : values_in(cursor, 0, cursor->size)));
+        if (cursor->body.data != page)
+            cursor->coded_definitions.size = 0;
         cursor->stage = VALUES_OPEN;
     }
     if (cursor->values_at < cursor->at)

@@ -20,10 +20,10 @@ typedef struct ParquetLeafBatch {
 } ParquetLeafBatch;
 
 // Lives in the access's group arena. `leaf` says how to convert values; without it, they are not
-// read.
+// read. `sibling` is the latest cursor opened on a leaf of the same list, if any.
 ParquetCursor *scorp_parquet_cursor_open(ScorpContext *cx, ParquetAccess *access,
                                          const ParquetNode *node, const ParquetLeaf *leaf,
-                                         bool leads);
+                                         bool leads, const ParquetCursor *sibling);
 // A leader takes ranges of records, and others ranges of entries: outside lists, the same thing.
 SCORP_CHECKED bool scorp_parquet_cursor_read(ScorpContext *cx, ParquetCursor *cursor,
                                              ParquetRanges ranges, ParquetLeafBatch *out);

@@ -61,7 +61,8 @@ static bool unify_files(ScorpContext *cx, ParquetSource *source) {
 // ---- Settling INT96
 
 static bool scan_leaf(ScorpContext *cx, ParquetAccess *access, const ParquetNode *node) {
-    ParquetCursor *cursor = TRY(scorp_parquet_cursor_open(cx, access, node, &node->leaf, false));
+    ParquetCursor *cursor =
+        TRY(scorp_parquet_cursor_open(cx, access, node, &node->leaf, false, NULL));
     uint64_t count = (uint64_t)access->group->columns.items[node->first_leaf].metadata.value_count;
     ScorpArena *batch_arena = TRY(scorp_arena_child(cx));
     for (uint64_t first = 0; first < count; first += SCORP_BATCH_ELEMENTS) {

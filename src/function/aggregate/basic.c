@@ -207,7 +207,13 @@ static const ScorpVector *integer_sum_within(ScorpContext *cx, const ScorpSegmen
     const ScorpVector *values = TRY(scorp_vector_flatten(cx, segments->args[0]));
     if (values->type->storage == SCORP_STORE_I128 || segments->call->function->variant == AVERAGE)
         return scorp_fold_segments(cx, segments);
-    ScorpU128 bound = (ScorpU128)KERNELS->total_integers(values).magnitude * values->count;
+    const ScorpVector *given = segments->args[0];
+    bool by_entry =
+        given->form == SCORP_DICTIONARY && given->dictionary->entries->count < values->count;
+    ScorpU128 bound =
+        (ScorpU128)KERNELS->total_integers(by_entry ? given->dictionary->entries : values)
+            .magnitude *
+        values->count;
     if (bound > INT64_MAX)
         return scorp_fold_segments(cx, segments);
     ScorpVector *result = TRY(result_of_values(cx, segments, values));
