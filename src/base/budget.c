@@ -1,5 +1,9 @@
 // Small blocks come from malloc. The others are mapped, in eight sizes per doubling, so that a
 // freed one is likely to fit a later request and so that memory given up really leaves the process.
+//
+// Freed blocks are kept as spares, since fresh pages are slow. But they raise the process's peak
+// only as far as experience has shown them to be needed: most of what a growing table leaves is
+// not.
 #include "base/budget.h"
 #include "base/machine.h"
 
@@ -16,6 +20,7 @@ enum {
     HUGE_PAGE = 2 << 20,
     SPARE_BYTES = 256 << 20, // that may be kept, or a share of the limit if that is more
     SPARE_SHARE = 32,
+    FIRST_SURPLUS = 2 << 20,
     STEP_BITS = 3,
     CLASS_COUNT = 64 << STEP_BITS,
 };
@@ -36,6 +41,11 @@ typedef struct Header {
 
 typedef LIST_HEAD(HeaderList, Header) HeaderList;
 
+typedef struct SizeClass {
+    HeaderList spares; // newest first
+    size_t given_up;   // and not yet missed
+} SizeClass;
+
 struct ScorpBudget {
     atomic_size_t limit, used;
     atomic_size_t references; // the creator and each block
@@ -44,7 +54,9 @@ struct ScorpBudget {
     // Changed under spare_lock.
     atomic_size_t spare_bytes;
     bool released;
-    HeaderList spares[CLASS_COUNT]; // newest first
+    size_t peak;    // of what was used, when a block was mapped
+    size_t surplus; // by which the spares may then take the total above that
+    SizeClass classes[CLASS_COUNT];
     TAILQ_HEAD(, Header) oldest_first;
 };
 
@@ -73,9 +85,9 @@ static size_t charge_for(size_t size) {
     return (bytes + step - 1) & -step;
 }
 
-static HeaderList *spares_of_size(ScorpBudget *budget, size_t bytes) {
+static SizeClass *class_of(ScorpBudget *budget, size_t bytes) {
     unsigned shift = step_shift(bytes);
-    return &budget->spares[(shift << STEP_BITS) + (bytes >> shift)];
+    return &budget->classes[(shift << STEP_BITS) + (bytes >> shift)];
 }
 
 static void remove_spare(ScorpBudget *budget, Header *header) {
@@ -94,12 +106,13 @@ static size_t room_for_spares(const ScorpBudget *budget) {
 
 // Unmaps spares until those left have room. The oldest go, or else the sizes that some earlier
 // statement used would crowd out those that this one frees and takes again.
-static void trim_spares(ScorpBudget *budget) {
+static void trim_spares(ScorpBudget *budget, size_t most) {
     HeaderList unwanted = {0};
     lock_spares();
-    for (size_t room = room_for_spares(budget); budget->spare_bytes > room;) {
+    for (size_t room = room_for_spares(budget); budget->spare_bytes > MIN(room, most);) {
         Header *header = TAILQ_FIRST(&budget->oldest_first);
         remove_spare(budget, header);
+        class_of(budget, header->bytes)->given_up++;
         LIST_INSERT_HEAD(&unwanted, header, of_size);
     }
     unlock_spares();
@@ -109,9 +122,24 @@ static void trim_spares(ScorpBudget *budget) {
     }
 }
 
+// Makes way for a mapping that has been charged.
+static void trim_to_peak(ScorpBudget *budget, size_t bytes) {
+    lock_spares();
+    SizeClass *class = class_of(budget, bytes);
+    if (class->given_up) {
+        class->given_up--;
+        budget->surplus += bytes;
+    }
+    size_t used = budget->used;
+    budget->peak = MAX(budget->peak, used);
+    size_t most = budget->peak - used + budget->surplus;
+    unlock_spares();
+    trim_spares(budget, most);
+}
+
 static Header *take_spare(ScorpBudget *budget, size_t bytes) {
     lock_spares();
-    Header *header = LIST_FIRST(spares_of_size(budget, bytes));
+    Header *header = LIST_FIRST(&class_of(budget, bytes)->spares);
     if (header)
         remove_spare(budget, header);
     unlock_spares();
@@ -122,12 +150,12 @@ static bool keep_spare(ScorpBudget *budget, Header *header) {
     lock_spares();
     bool kept = header->bytes <= room_for_spares(budget);
     if (kept) {
-        LIST_INSERT_HEAD(spares_of_size(budget, header->bytes), header, of_size);
+        LIST_INSERT_HEAD(&class_of(budget, header->bytes)->spares, header, of_size);
         TAILQ_INSERT_TAIL(&budget->oldest_first, header, by_age);
         budget->spare_bytes += header->bytes;
     }
     unlock_spares();
-    trim_spares(budget);
+    trim_spares(budget, SIZE_MAX);
     return kept;
 }
 
@@ -151,6 +179,7 @@ ScorpBudget *scorp_budget_create(size_t limit) {
     ScorpBudget *budget = TRY(calloc(1, sizeof *budget));
     budget->limit = limit;
     budget->references = 1;
+    budget->surplus = FIRST_SURPLUS;
     TAILQ_INIT(&budget->oldest_first);
     return budget;
 }
@@ -164,7 +193,7 @@ void scorp_budget_release(ScorpBudget *budget) {
     lock_spares();
     budget->released = true;
     unlock_spares();
-    trim_spares(budget);
+    trim_spares(budget, SIZE_MAX);
     drop_reference(budget);
 }
 
@@ -173,7 +202,7 @@ void scorp_budget_set_limit(ScorpBudget *budget, size_t limit) {
     size_t used = budget->used;
     if (used > limit && budget->reclaim)
         budget->reclaim(budget->reclaim_data, used - limit);
-    trim_spares(budget);
+    trim_spares(budget, SIZE_MAX);
 }
 
 size_t scorp_budget_limit(const ScorpBudget *budget) {
@@ -236,11 +265,13 @@ static void *allocate(ScorpContext *cx, size_t size, bool zeroed) {
     bool mapped = bytes >= SMALLEST_MAPPED;
     Header *header = mapped ? take_spare(budget, bytes) : aligned_alloc(ALIGNMENT, bytes);
     if (budget->used + budget->spare_bytes > budget->limit)
-        trim_spares(budget);
+        trim_spares(budget, SIZE_MAX);
     if (header && zeroed)
         memset(header + 1, 0, size);
-    if (!header && mapped)
+    if (!header && mapped) {
+        trim_to_peak(budget, bytes);
         header = map_pages(bytes);
+    }
     if (!header)
         return refused_by_system(cx, budget, bytes);
     *header = (Header){budget, bytes};
@@ -261,7 +292,7 @@ static void *grow_mapping(ScorpContext *cx, Header *header, size_t bytes) {
     ScorpBudget *budget = header->budget;
     size_t more = bytes - header->bytes;
     TRY(charge(cx, budget, more));
-    trim_spares(budget);
+    trim_to_peak(budget, bytes);
     Header *target = map_pages(bytes);
     if (!target)
         return refused_by_system(cx, budget, more);
