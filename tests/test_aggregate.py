@@ -288,6 +288,15 @@ def test_lists_keep_the_order_of_the_input(files: dict[str, Path], con: Any, thr
         assert con.sql(sql).fetchall() == [(LARGE_ROWS, 0)], key
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_collected_rows_that_outgrow_the_cache_keep_their_order(con: Any, threads: int) -> None:
+    con.sql(f"SET threads = {threads}")
+    groups = """SELECT range % 100 AS k, list(range) AS l, median(range) AS middle
+        FROM range(2000000) GROUP BY k"""
+    sql = f"SELECT count_if(l = range(k, 2000000, 100) AND middle = k + 999950) FROM ({groups})"
+    assert con.sql(sql).fetchall() == [(100,)]
+
+
 def test_one_quantile_of_text(files: dict[str, Path], same_as_duckdb: Any) -> None:
     calls = [f"quantile_disc({c}, {q})" for c in ("url", "skewed") for q in (0, 0.4, 1)]
     same_as_duckdb(f"SELECT {', '.join(calls)} FROM '{files['large']}' WHERE id < 100000")

@@ -123,7 +123,15 @@ def test_a_page_is_not_taken_at_its_word(tmp_path):
 
 
 WIDE = f"(SELECT {many(20_000, 'range + # AS c#')} FROM range(2))"
+OBJECTS = """(SELECT json_group_object('k' || range, range) AS old,
+    json_group_object('k' || 2 * range, CASE WHEN range % 2 = 0 THEN 0 END) AS patch,
+    json_group_object('k' || range // 2, range // 2) AS part FROM range(200000))"""
 LARGE = {
+    "patch": (f"SELECT len(json_keys(json_merge_patch(old, patch))) AS n FROM {OBJECTS}", 200_000),
+    "contains": (
+        f"SELECT 2 * json_contains(old, part)::INT + json_contains(old, patch)::INT n FROM {OBJECTS}",
+        2,
+    ),
     "IN": (f"SELECT count(*) AS n FROM range(9) WHERE range IN ({many(100_000, '#5')})", 1),
     "VALUES": (f"SELECT count(*) AS n FROM (VALUES {many(50_000, '(#, #.5)')})", 50_000),
     "CASE": (

@@ -210,6 +210,17 @@ def test_portals_and_descriptions(raw):
     assert kinds(parse(b"s", b"FROM shape"), message(b"D", b"Ss\0")) == "1tE"  # nothing ran
     assert kinds(bind(b""), two_rows, message(b"D", b"Ss\0"), bind(b"s"), two_rows) == "2CtT2DC"
     assert kinds(parse(b"", create % b"'x'"), bind(b""), two_rows, bind(b"s"), two_rows) == "12C2E"
+    declare = parse(b"", b"DECLARE c CURSOR WITH HOLD FOR SELECT * FROM range(9)")
+    assert kinds(declare, bind(b""), two_rows) == "12C"
+    assert kinds(parse(b"", b"FETCH 3 c"), bind(b""), two_rows, two_rows, two_rows) == "12DDsDCC"
+
+
+def test_a_binary_numeric_cannot_swell_into_a_huge_text(raw):
+    data = struct.pack("!hhHHH", 1, 32767, 0, 0, 1)
+    parse = message(b"P", b"\0SELECT $1\0", struct.pack("!HI", 1, 1700))
+    body = struct.pack("!HHHHI", 0, 1, 1, 1, len(data)) + data + bytes(2)
+    raw.sendall(parse + message(b"B", body) + message(b"S"))
+    assert [kind for kind, _ in replies(raw)] == ["1", "E"]
 
 
 def test_damaged_messages_are_refused(raw, ann):

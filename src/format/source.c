@@ -9,3 +9,9 @@ const ScorpVector *scorp_vector_at(ScorpContext *cx, const ScorpVector *vector, 
     }
     return vector;
 }
+
+ScorpReader *scorp_open_plain_reader(ScorpContext *cx, ScorpScan *scan) {
+    ScorpReader *reader = NEW(cx, ScorpReader);
+    reader->scan = scan;
+    return reader;
+}

@@ -181,3 +181,6 @@ struct ScorpSourceOps {
     bool (*list_files)(ScorpContext *cx, ScorpSource *source, const ScorpBound *bound,
                        ScorpInventory *out);
 };
+
+// The `open_reader` of a source whose readers have no state of their own.
+ScorpReader *scorp_open_plain_reader(ScorpContext *cx, ScorpScan *scan);

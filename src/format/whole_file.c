@@ -25,12 +25,6 @@ static ScorpScan *start_scan(ScorpContext *cx, ScorpSource *source,
     return &scan->base;
 }
 
-static ScorpReader *open_reader(ScorpContext *cx, ScorpScan *scan) {
-    ScorpReader *reader = NEW(cx, ScorpReader);
-    reader->scan = scan;
-    return reader;
-}
-
 static bool advance(ScorpContext *cx, ScorpReader *reader, const ScorpBound *bound) {
     (void)cx, (void)bound;
     Scan *scan = (Scan *)reader->scan;
@@ -77,7 +71,7 @@ static ScorpSource *open_files(ScorpContext *cx, const ScorpNames *files,
                                const ScorpOptions *options, const char *owner, ScorpKind content) {
     static const ScorpSourceOps ops = {.format = "whole files",
                                        .scan = start_scan,
-                                       .open_reader = open_reader,
+                                       .open_reader = scorp_open_plain_reader,
                                        .advance = advance,
                                        .read = read_column,
                                        .columnar = true};

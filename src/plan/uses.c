@@ -39,8 +39,18 @@ static bool use_all(ScorpUses *uses, const ScorpExpr *expr, uint32_t first) {
     return true;
 }
 
-// How a function's result relates to the nested value that is its first argument.
-typedef enum Passage { SHAPE, SAME, ELEMENT, NUMBERED, MAP_VALUE, MAP_KEYS, MAP_VALUES } Passage;
+// How a function's result relates to the nested value that is its first argument or, for JOINED, to
+// all its arguments.
+typedef enum Passage {
+    SHAPE,
+    SAME,
+    JOINED,
+    ELEMENT,
+    NUMBERED,
+    MAP_VALUE,
+    MAP_KEYS,
+    MAP_VALUES
+} Passage;
 
 static const struct {
     const char *name;
@@ -53,6 +63,8 @@ static const struct {
     {"list_reverse", SAME},
     {"map_entries", SAME},
     {"$as_map", SAME},
+    {"list_concat", JOINED},
+    {"||", JOINED},
     {"list_extract", ELEMENT},
     {"$only", ELEMENT},
     {"$enumerate", NUMBERED},
@@ -72,6 +84,7 @@ static bool pass(ScorpUses *uses, Passage passage, const ScorpExpr *arg, const S
     case SHAPE:
         return scorp_use(uses, arg, &shape);
     case SAME:
+    case JOINED:
         return scorp_use(uses, arg, need);
     case ELEMENT:
         return scorp_use_elements(uses, arg, need);
@@ -90,14 +103,14 @@ static bool pass(ScorpUses *uses, Passage passage, const ScorpExpr *arg, const S
 static bool use_call(ScorpUses *uses, const ScorpExpr *call, const ScorpNeed *need) {
     bool nested = call->arg_count && (scorp_type_is_nested(call->args[0]->type) ||
                                       scorp_expr_is_call(call, "is_null"));
-    if (nested && (scorp_expr_is_call(call, "list_concat") || scorp_expr_is_call(call, "||"))) {
-        for (uint32_t i = 0; i < call->arg_count; i++)
-            TRY(scorp_use(uses, call->args[i], need));
-        return true;
+    for (size_t i = 0; nested && i < COUNT_OF(passages); i++) {
+        if (!scorp_expr_is_call(call, passages[i].name))
+            continue;
+        uint32_t passed = passages[i].passage == JOINED ? call->arg_count : 1;
+        for (uint32_t a = 0; a < passed; a++)
+            TRY(pass(uses, passages[i].passage, call->args[a], need));
+        return use_all(uses, call, passed);
     }
-    for (size_t i = 0; nested && i < COUNT_OF(passages); i++)
-        if (scorp_expr_is_call(call, passages[i].name))
-            return pass(uses, passages[i].passage, call->args[0], need) && use_all(uses, call, 1);
     return use_all(uses, call, 0);
 }
 

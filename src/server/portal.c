@@ -267,7 +267,8 @@ static bool send_rows(ScorpSession *session, ScorpPortal *portal, uint64_t most_
     if (statement->described_as && statement->described_as != shape_of(source))
         return scorp_refuse(session, "0A000", "cached plan must not change result type");
     bool is_fetch = source != portal;
-    uint64_t wanted = is_fetch ? statement->fetch_count : most_rows ?: UINT64_MAX, sent = 0;
+    uint64_t left = is_fetch ? statement->fetch_count - portal->fetched : UINT64_MAX;
+    uint64_t wanted = most_rows && most_rows < left ? most_rows : left, sent = 0;
     for (; sent < wanted; sent++) {
         if (!await_row(session, source))
             return false;
@@ -280,7 +281,8 @@ static bool send_rows(ScorpSession *session, ScorpPortal *portal, uint64_t most_
         scorp_send_completion(session, "SHOW");
         return true;
     }
-    if (is_fetch || source->ended)
+    portal->fetched += sent;
+    if (sent == left || source->ended)
         return complete_with_count(session, is_fetch ? "FETCH" : "SELECT", sent);
     scorp_wire_signal(&session->wire, 's');
     return true;

@@ -83,6 +83,7 @@ typedef struct ScorpPortal {
     struct ArrowArrayStream stream;
     struct ArrowArray batch;
     int64_t row;
+    uint64_t fetched; // rows that it has sent
 } ScorpPortal;
 
 typedef struct ScorpSavepoint {

@@ -31,12 +31,6 @@ static ScorpScan *scan(ScorpContext *cx, ScorpSource *source, const ScorpScanReq
     return &scan->base;
 }
 
-static ScorpReader *open_reader(ScorpContext *cx, ScorpScan *scan) {
-    ScorpReader *reader = NEW(cx, ScorpReader);
-    reader->scan = scan;
-    return reader;
-}
-
 static const ScorpChunks *chunks_of(const ScorpReader *reader) {
     return &((ChunkSource *)reader->scan->source)->chunks;
 }
@@ -60,7 +54,8 @@ static const ScorpVector *read_column(ScorpContext *cx, ScorpReader *reader, uin
     return selection ? scorp_vector_take(cx, vector, *selection) : vector;
 }
 
-static const ScorpSourceOps ops = {"table", NULL, scan, open_reader, advance, read_column};
+static const ScorpSourceOps ops = {"table", NULL,       scan, scorp_open_plain_reader,
+                                   advance, read_column};
 
 ScorpSource *scorp_chunks_source(ScorpContext *cx, const char *name, const ScorpType *type,
                                  const ScorpChunk *last) {

@@ -43,6 +43,23 @@ DEFINE_TEST(blocks_keep_their_contents_and_reused_ones_are_zeroed) {
     scorp_block_free(block);
 }
 
+DEFINE_TEST(old_spares_do_not_crowd_out_a_block_in_steady_use) {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); // it keeps no spares
+#endif
+    scorp_budget_set_limit(fixture_run.budget, (size_t)1024 * MB);
+    static void *small[8000];
+    for (size_t i = 0; i < COUNT_OF(small); i++)
+        small[i] = MUST(scorp_block_alloc(cx, 40000));
+    for (size_t i = 0; i < COUNT_OF(small); i++)
+        scorp_block_free(small[i]);
+    for (char round = 0; round < 3; round++) {
+        char *block = MUST(scorp_block_alloc(cx, MB));
+        assert_int_equal((*block)++, round); // fresh pages would be zeros
+        scorp_block_free(block);
+    }
+}
+
 DEFINE_TEST(an_arena_settles_on_the_same_addresses) {
     void *addresses[3][20];
     for (size_t batch = 0; batch < COUNT_OF(addresses); batch++) {
@@ -147,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_budget_reclaims_before_it_refuses),
         TEST(blocks_keep_their_contents_and_reused_ones_are_zeroed),
+        TEST(old_spares_do_not_crowd_out_a_block_in_steady_use),
         TEST(an_arena_settles_on_the_same_addresses),
         TEST(jobs_nest_and_report_their_first_failure),
         TEST(no_wake_is_lost_and_a_blocked_job_can_be_cancelled),

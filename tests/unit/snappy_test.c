@@ -61,7 +61,23 @@ DEFINE_TEST_AT_EACH_LEVEL(blocks_expand_or_fail_as_in_the_library, 400) {
     assert_memory_equal(got, expected, wanted);
 }
 
+DEFINE_TEST_AT_EACH_LEVEL(copies_of_copies_expand, 200) {
+    size_t count = random_below(20000), size = count * sizeof(uint64_t);
+    uint64_t *numbers = random_buffer(count, sizeof *numbers),
+             step = 1 + random_below(1 << random_below(28));
+    uint32_t jump_share = random_below(2) * random_below(100);
+    for (size_t i = 1; i < count; i++)
+        numbers[i] =
+            random_below(1000) < jump_share ? numbers[random_below(i)] : numbers[i - 1] + step;
+    size_t in_size = snappy_max_compressed_length(size);
+    uint8_t *in = random_buffer(in_size, 1), *got = random_buffer(size, 1);
+    assert_int_equal(snappy_compress((char *)numbers, size, (char *)in, &in_size), SNAPPY_OK);
+    assert_true(SCORP_KERNELS(scorp_snappy_kernels)->expand(in, in_size, got, size, size));
+    assert_memory_equal(got, numbers, size);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(blocks_expand_or_fail_as_in_the_library)};
+    const struct CMUnitTest tests[] = {TEST(blocks_expand_or_fail_as_in_the_library),
+                                       TEST(copies_of_copies_expand)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

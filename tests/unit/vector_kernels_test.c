@@ -69,6 +69,17 @@ DEFINE_TEST_AT_EACH_LEVEL(near_and_far_slots_are_gathered, 1000) {
         assert_memory_equal(out + i * width, values + slots[i] * width, width);
 }
 
+DEFINE_TEST_AT_EACH_LEVEL(masks_of_any_length_are_gathered, 300) {
+    uint32_t mask_size = 1 + random_below(2 << random_below(15)), count = random_below(5000);
+    uint32_t *slots = random_buffer(count, 4);
+    const uint8_t *mask = random_mask(mask_size, 500);
+    for (uint32_t i = 0; i < count; i++)
+        slots[i] = random_below(mask_size);
+    const uint8_t *out = MUST(scorp_gather(cx, 1, mask, mask_size, (ScorpSelection){slots, count}));
+    for (uint32_t i = 0; i < count; i++)
+        assert_int_equal(out[i], mask[slots[i]]);
+}
+
 DEFINE_TEST_AT_EACH_LEVEL(values_and_constants_are_blended, 300) {
     uint32_t width = 1 << random_below(5), count = random_count();
     ScorpOperand operands[] = {{random_buffer(count, width), random_below(2)},
@@ -86,9 +97,8 @@ DEFINE_TEST_AT_EACH_LEVEL(values_and_constants_are_blended, 300) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(masks_are_counted_selected_and_packed),
-        TEST(scopes_are_spread_filtered_and_composed),
-        TEST(near_and_far_slots_are_gathered),
+        TEST(masks_are_counted_selected_and_packed), TEST(scopes_are_spread_filtered_and_composed),
+        TEST(near_and_far_slots_are_gathered),       TEST(masks_of_any_length_are_gathered),
         TEST(values_and_constants_are_blended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

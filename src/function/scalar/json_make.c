@@ -1,4 +1,5 @@
 // Functions that check or write JSON text.
+#include "base/hash.h"
 #include "function/json/document.h"
 #include "function/json/path.h"
 #include "function/json/spell.h"
@@ -104,14 +105,65 @@ ROW_FUNCTION(pretty) {
     return scorp_row_built(row);
 }
 
-// The same key in another document.
-static bool find_namesake(ScorpContext *cx, ScorpJsonTape *tape, uint32_t key, ScorpJsonTape *other,
+// ---- Comparing two documents
+
+enum { SMALL_OBJECT = 256 }; // tokens
+
+typedef struct Member {
+    ScorpString name;
+    uint32_t object, value;
+} Member;
+
+typedef struct Document {
+    ScorpJsonTape *tape;
+    uint32_t root;
+    Member *members; // a hash table of those of its larger objects, made when first needed
+    uint32_t mask;
+} Document;
+
+static bool row_document(ScorpContext *cx, ScorpRow *row, uint32_t index, Document *out) {
+    *out = (Document){0};
+    return (out->root = row_value(cx, row, index, &out->tape));
+}
+
+// The member, or else the empty place for it.
+static Member *place_of(const Document *document, uint32_t object, ScorpString name) {
+    for (uint64_t at = scorp_hash_u64(scorp_hash_string(name) + object);; at++) {
+        Member *member = &document->members[at & document->mask];
+        if (!member->object || (member->object == object && scorp_string_equal(member->name, name)))
+            return member;
+    }
+}
+
+static bool index_members(ScorpContext *cx, Document *document) {
+    ScorpJsonTape *tape = document->tape;
+    uint32_t root = document->root;
+    document->mask = UINT32_MAX >> __builtin_clz(tape->spans[root] / 2); // a member has four tokens
+    document->members = NEW_ARRAY(cx, Member, (size_t)document->mask + 1);
+    for (uint32_t object = root; object < scorp_json_after(tape, root); object++)
+        if (tape->kinds[object] == '{' && tape->spans[object] > SMALL_OBJECT)
+            SCORP_JSON_EACH_KEY (key, tape, object) {
+                ScorpString name;
+                TRY(scorp_json_string(cx, tape, key, &name));
+                *place_of(document, object, name) =
+                    (Member){name, object, key + SCORP_JSON_KEY_TO_VALUE};
+            }
+    return true;
+}
+
+// The value that an object of `other` has under the same key.
+static bool find_namesake(ScorpContext *cx, ScorpJsonTape *tape, uint32_t key, Document *other,
                           uint32_t object, uint32_t *out) {
     ScorpString name;
     *out = SCORP_JSON_ABSENT;
-    return other->kinds[object] != '{' ||
-           (scorp_keep_going(cx) && scorp_json_string(cx, tape, key, &name) &&
-            scorp_json_member(cx, other, object, name, out));
+    if (other->tape->kinds[object] != '{')
+        return true;
+    TRY(scorp_keep_going(cx) && scorp_json_string(cx, tape, key, &name));
+    if (other->tape->spans[object] <= SMALL_OBJECT)
+        return scorp_json_member(cx, other->tape, object, name, out);
+    TRY(other->members || index_members(cx, other));
+    *out = place_of(other, object, name)->value;
+    return true;
 }
 
 static bool put_key(ScorpContext *cx, ScorpRow *row, const ScorpJsonTape *tape, uint32_t key) {
@@ -120,52 +172,53 @@ static bool put_key(ScorpContext *cx, ScorpRow *row, const ScorpJsonTape *tape, 
 }
 
 // RFC 7396. The members that the patch leaves alone come first.
-static bool put_patched(ScorpContext *cx, ScorpRow *row, ScorpJsonTape *old, uint32_t target,
-                        ScorpJsonTape *patch, uint32_t change) {
-    if (patch->kinds[change] != '{')
-        return scorp_json_minify(cx, &row->buffer, patch, change);
+static bool put_patched(ScorpContext *cx, ScorpRow *row, Document *old, uint32_t target,
+                        Document *patch, uint32_t change) {
+    if (patch->tape->kinds[change] != '{')
+        return scorp_json_minify(cx, &row->buffer, patch->tape, change);
     TRY(put(cx, row, "{"));
     uint32_t namesake;
-    if (old->kinds[target] == '{')
-        SCORP_JSON_EACH_KEY (key, old, target) {
-            TRY(find_namesake(cx, old, key, patch, change, &namesake));
+    if (old->tape->kinds[target] == '{')
+        SCORP_JSON_EACH_KEY (key, old->tape, target) {
+            TRY(find_namesake(cx, old->tape, key, patch, change, &namesake));
             if (namesake == SCORP_JSON_ABSENT)
-                TRY(put_key(cx, row, old, key) &&
-                    scorp_json_minify(cx, &row->buffer, old, key + SCORP_JSON_KEY_TO_VALUE));
+                TRY(put_key(cx, row, old->tape, key) &&
+                    scorp_json_minify(cx, &row->buffer, old->tape, key + SCORP_JSON_KEY_TO_VALUE));
         }
-    SCORP_JSON_EACH_KEY (key, patch, change) {
+    SCORP_JSON_EACH_KEY (key, patch->tape, change) {
         uint32_t value = key + SCORP_JSON_KEY_TO_VALUE;
-        if (!scorp_json_is_null(patch, value))
-            TRY(find_namesake(cx, patch, key, old, target, &namesake) &&
-                put_key(cx, row, patch, key) && put_patched(cx, row, old, namesake, patch, value));
+        if (!scorp_json_is_null(patch->tape, value))
+            TRY(find_namesake(cx, patch->tape, key, old, target, &namesake) &&
+                put_key(cx, row, patch->tape, key) &&
+                put_patched(cx, row, old, namesake, patch, value));
     }
     return put(cx, row, "}");
 }
 
 ROW_FUNCTION(merge_patch) {
-    ScorpJsonTape *old, *patch;
-    uint32_t target = TRY(row_value(cx, row, 0, &old)), change = TRY(row_value(cx, row, 1, &patch));
-    return scorp_row_reserve(cx, row, ARG_TEXT(0).size + ARG_TEXT(1).size + 2) &&
-           put_patched(cx, row, old, target, patch, change) && scorp_row_built(row);
+    Document old, patch;
+    return row_document(cx, row, 0, &old) && row_document(cx, row, 1, &patch) &&
+           scorp_row_reserve(cx, row, ARG_TEXT(0).size + ARG_TEXT(1).size + 2) &&
+           put_patched(cx, row, &old, old.root, &patch, patch.root) && scorp_row_built(row);
 }
 
 // Whether `whole` has all the members or elements of `part`, or is the same scalar.
-static bool covers(ScorpContext *cx, ScorpJsonTape **tapes, uint32_t whole, uint32_t part,
-                   bool *out) {
+static bool covers(ScorpContext *cx, Document *both, uint32_t whole, uint32_t part, bool *out) {
+    ScorpJsonTape *tapes[] = {both[0].tape, both[1].tape};
     uint8_t kind = tapes[1]->kinds[part];
     *out = tapes[0]->kinds[whole] == kind;
     if (*out && kind == '{') {
         SCORP_JSON_EACH_KEY (key, tapes[1], part) {
             uint32_t namesake;
-            TRY(!*out || (find_namesake(cx, tapes[1], key, tapes[0], whole, &namesake) &&
-                          covers(cx, tapes, namesake, key + SCORP_JSON_KEY_TO_VALUE, out)));
+            TRY(!*out || (find_namesake(cx, tapes[1], key, &both[0], whole, &namesake) &&
+                          covers(cx, both, namesake, key + SCORP_JSON_KEY_TO_VALUE, out)));
         }
     } else if (*out && kind == '[') {
         SCORP_JSON_EACH_ELEMENT (wanted, tapes[1], part) {
             bool found = false;
             TRY(scorp_keep_going(cx));
             SCORP_JSON_EACH_ELEMENT (element, tapes[0], whole)
-                TRY(found || covers(cx, tapes, element, wanted, &found));
+                TRY(found || covers(cx, both, element, wanted, &found));
             *out &= found;
         }
     } else if (*out) {
@@ -179,15 +232,15 @@ static bool covers(ScorpContext *cx, ScorpJsonTape **tapes, uint32_t whole, uint
 }
 
 ROW_FUNCTION(contains) {
-    ScorpJsonTape *tapes[2];
-    uint32_t whole = TRY(row_value(cx, row, 0, &tapes[0])),
-             part = TRY(row_value(cx, row, 1, &tapes[1]));
-    const uint8_t *kinds = tapes[0]->kinds, kind = tapes[1]->kinds[part];
+    Document both[2];
+    TRY(row_document(cx, row, 0, &both[0]) && row_document(cx, row, 1, &both[1]));
+    uint32_t whole = both[0].root, part = both[1].root;
+    const uint8_t *kinds = both[0].tape->kinds, kind = both[1].tape->kinds[part];
     bool found = false;
-    for (uint32_t token = whole, end = scorp_json_after(tapes[0], whole); token < end && !found;
+    for (uint32_t token = whole, end = scorp_json_after(both[0].tape, whole); token < end && !found;
          token++)
         if (kinds[token] == kind && kinds[token + 1] != ':')
-            TRY(covers(cx, tapes, token, part, &found));
+            TRY(covers(cx, both, token, part, &found));
     return RESULT(uint8_t, found);
 }
 
