@@ -188,12 +188,22 @@ SCORP_INLINE uint8_t *take_level_run(ParquetRuns *runs, const Unpacker *unpacker
     return run_stop;
 }
 
+enum { SHORT_RUN = 64 };
+
+SCORP_INLINE void unpack_short_run(const Unpacker *how, const uint8_t *in, size_t stride,
+                                   uint8_t *out) {
+    for (size_t i = 0; i < SHORT_RUN; i += LEVEL_STEP)
+        unpack_levels(how, in + i / 8 * stride, (uint32_t)stride, out + i);
+}
+
 // Most runs are short, and each header would wait for the arithmetic on the one before. So every
-// byte of a window is first sized as if it were such a header, and one load leads to the next.
+// byte of a window is first sized as if it were such a header, and one load leads to the next. A
+// packed run takes along the repeated one that usually follows it.
 static bool levels(ParquetRuns input, uint8_t *out, uint32_t count) {
-    enum { SHORT_RUN = 64, WINDOW = 512, LONGEST = 1 + SHORT_RUN };
+    enum { WINDOW = 512, REPEAT_SIZE = 2, LONGEST = 1 + SHORT_RUN + REPEAT_SIZE };
     ParquetRuns runs = {input.at, input.end, input.width};
-    const Unpacker unpackers[2] = {level_unpacker(0), level_unpacker(runs.width)};
+    const Unpacker packing = level_unpacker(runs.width),
+                   unpackers[2] = {level_unpacker(0), packing};
     const uint8_t width = (uint8_t)runs.width, *stop = out + count;
     while (out < stop) {
         const uint8_t *in = runs.at;
@@ -203,7 +213,7 @@ static bool levels(ParquetRuns input, uint8_t *out, uint32_t count) {
             for (size_t i = block; i < block + 64; i++) {
                 uint8_t packed =
                     in[i] <= SHORT_RUN / 4 + 1 ? (uint8_t)((in[i] >> 1) * width + 1) : 0;
-                uint8_t repeated = in[i] < 2 * SHORT_RUN && width ? 2 : 0;
+                uint8_t repeated = in[i] < 2 * SHORT_RUN && width ? REPEAT_SIZE : 0;
                 sizes[i] = in[i] & 1 ? packed : repeated;
             }
         do {
@@ -213,11 +223,17 @@ static bool levels(ParquetRuns input, uint8_t *out, uint32_t count) {
                 at = (size_t)(runs.at - in);
                 continue;
             }
-            size_t header = in[at], packed = header & 1, stride = width & -packed;
-            for (size_t i = 0; i < SHORT_RUN; i += LEVEL_STEP)
-                unpack_levels(&unpackers[packed], in + at + 1 + i / 8 * stride, stride, out + i);
-            out += header >> 1 << 3 * packed;
-            at += sizes[at];
+            size_t header = in[at], packed = header & 1, size = sizes[at], next = in[at + size];
+            if (packed & ~(next | next >> 7)) {
+                unpack_short_run(&packing, in + at + 1, width, out);
+                out += header / 2 * 8;
+                out = (uint8_t *)memset(out, in[at + size + 1], SHORT_RUN) + next / 2;
+                at += size + REPEAT_SIZE;
+            } else {
+                unpack_short_run(&unpackers[packed], in + at + 1, width & -packed, out);
+                out += header >> 1 << 3 * packed;
+                at += size;
+            }
         } while (at < window && out < stop);
         runs.at = in + at;
     }
