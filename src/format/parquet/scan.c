@@ -10,6 +10,7 @@ enum {
     SMALLEST_TABLET_BYTES = 4 << 20, // of the leaves that are read; less is not worth a thread
     LARGEST_TABLET_ROWS = 4 << 20,
     BATCH_BYTES = 4 << 20,
+    FEW_LEAVES = 4,   // twice the usual rows of so many still fit the cache
     MOST_STRETCH = 4, // of a batch, while filters leave few of its values to be read
     LOOKED_UP_BATCH_ROWS = 512,
     ROWS_WITHOUT_COLUMNS = 1 << 16,
@@ -229,7 +230,8 @@ static bool open_columns(ScorpContext *cx, Reader *reader) {
     for (uint32_t i = 0; i < request->column_count; i++)
         scorp_parquet_column_weigh(TRY(open_column(cx, reader, i)), &entries, &bytes);
     double fitting = rows * MIN(SCORP_BATCH_ELEMENTS / entries, BATCH_BYTES / bytes);
-    reader->batch_rows = (uint32_t)MAX(MIN(fitting, SCORP_BATCH_ROWS), 1);
+    uint32_t most = SCORP_BATCH_ROWS << (reader->scan->base.counters.leaves_read <= FEW_LEAVES);
+    reader->batch_rows = (uint32_t)MAX(MIN(fitting, most), 1);
     return true;
 }
 
