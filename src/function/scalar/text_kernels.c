@@ -102,37 +102,59 @@ static void search_runs(const ScorpString *strings, size_t count, ScorpString ne
     }
 }
 
-// Without a branch, for strings of one block and needles whose every byte is among the four.
-static void search_each(const ScorpString *strings, size_t count, ScorpString needle,
-                        uint8_t *restrict out) {
+enum { FEW_PLACES = 16 };
+
+// Without a branch, for strings of one block and needles whose every byte is among the four. If the
+// needle mostly has `few_places` to start at, one register holds the four bytes of each.
+SCORP_INLINE void search_each(bool few_places, const ScorpString *strings, size_t count,
+                              ScorpString needle, uint8_t *restrict out) {
     size_t last = needle.size - 1, early = (last + 1) / 3, late = last - early;
     const char bytes[] = {needle.data[0], needle.data[early], needle.data[late], needle.data[last]};
     uint64_t unsettled = needle.size > COUNT_OF(bytes) ? UINT64_MAX : 0;
+    size_t longest = few_places ? MIN(last + FEW_PLACES, BLOCK) : BLOCK;
+#ifdef __AVX512F__
+    typedef uint32_t Places __attribute__((vector_size(BLOCK)));
+    Places picks = (Places){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101 +
+                   (uint32_t)(early << 8 | late << 16 | last << 24);
+    __m512i wanted = _mm512_broadcastd_epi32(_mm_loadu_si32(bytes));
+#endif
     for (size_t i = 0; i < count; i++) {
         const char *at = strings[i].data;
-        size_t places = MAX(strings[i].size, last) - last;
-        uint64_t candidates = bytes_equal(at, bytes[0]) & bytes_equal(at, bytes[1]) >> early &
-                              bytes_equal(at, bytes[2]) >> late &
-                              bytes_equal(at, bytes[3]) >> last & first_bits(places);
+        size_t size = strings[i].size;
+        uint64_t candidates = first_bits(MAX(size, last) - last);
+#ifdef __AVX512F__
+        if (few_places)
+            candidates &= _mm512_cmpeq_epi32_mask(
+                _mm512_permutexvar_epi8((__m512i)picks, _mm512_loadu_si512(at)), wanted);
+        else
+#endif
+            candidates &= bytes_equal(at, bytes[0]) & bytes_equal(at, bytes[1]) >> early &
+                          bytes_equal(at, bytes[2]) >> late & bytes_equal(at, bytes[3]) >> last;
         out[i] = candidates != 0;
-        if (__builtin_expect(strings[i].size > BLOCK || (candidates & unsettled), 0))
+        if (__builtin_expect(size > longest || (candidates & unsettled), 0))
             out[i] = find(strings[i], needle) != NULL;
     }
 }
 
 // A hit costs the search of a run a mispredicted branch, so many hits favour the other way.
 static void contains(const ScorpString *strings, size_t count, ScorpString needle, uint8_t *out) {
-    size_t sample = MIN(count, 64), long_ones = 0, hits = 0;
+    size_t sample = MIN(count, 64), long_ones = 0, roomy = 0, hits = 0;
     search_runs(strings, sample, needle, out);
     for (size_t i = 0; i < sample; i++) {
         long_ones += strings[i].size > BLOCK;
+        roomy += strings[i].size >= needle.size + FEW_PLACES;
         hits += out[i];
     }
     bool in_runs =
         sample < 2 || (uintptr_t)strings[1].data - (uintptr_t)end_of(strings[0]) <= BLOCK;
     bool each = needle.size && needle.size <= BLOCK && long_ones <= sample / 16 &&
                 (hits > sample / 16 || !in_runs);
-    (each ? search_each : search_runs)(strings + sample, count - sample, needle, out + sample);
+    if (!each)
+        search_runs(strings + sample, count - sample, needle, out + sample);
+    else if (roomy <= sample / 32)
+        search_each(true, strings + sample, count - sample, needle, out + sample);
+    else
+        search_each(false, strings + sample, count - sample, needle, out + sample);
 }
 
 SCORP_INLINE void tally_body(const ScorpString *strings, size_t count, ScorpTally what, char byte,
