@@ -37,8 +37,12 @@ class Case:
     sql: str
     spellings: dict[str, str] = field(default_factory=dict)  # by engine, in place of `sql`
 
-    def is_checked(self) -> bool:
-        return not re.search(FORMS["unchecked"], self.sql)
+    def is_checked(self, is_small: bool) -> bool:
+        """Only a larger table shows that a peer estimates a median, or ignores TABLESAMPLE."""
+        if "TABLESAMPLE" in self.sql:
+            return not is_small
+        is_settled = not re.search(FORMS["unchecked"], self.sql) and "{out}" not in self.sql
+        return is_settled and (is_small or self.kind == "aggregates")
 
 
 def derived_calls(name: str, signature: str) -> list[str]:

@@ -1,7 +1,8 @@
 """Runs the sweep, and reports it by kind and by its worst ratios.
 
 Every engine gets the same SQL. A peer takes part in a case if it gives DuckDB's answer on the small
-table, so a peer that spells a function differently is left out of that case.
+table and, for aggregates, on the trial table too. So a peer that spells a function differently is
+left out of that case.
 """
 
 import re
@@ -51,7 +52,7 @@ def race_case(
     found = re.search(r"\bt_\w+", case.sql)
     name = found[0] if found else "t"
     tables = {name: table_file(data.folder, rows, data.seed, name)}
-    checks = rows == SMALL_ROWS and case.is_checked() and "{out}" not in case.sql
+    checks = rows <= TRIAL_ROWS and case.is_checked(rows == SMALL_ROWS)
     outcome, expected, best = Outcome(case.name), None, float("inf")
     for resident in residents:
         is_own = resident.engine == "scorp"
@@ -61,7 +62,7 @@ def race_case(
             timing = resident.ask(tables, sql, checks, far_behind, rules.timeout)
         if timing.answer:
             expected = expected or timing.answer
-            if wrong := difference(timing.answer, expected, 1e-9):
+            if wrong := difference(timing.answer, expected, 1e-9 if rows == SMALL_ROWS else 1e-6):
                 timing = Timing(problem=f"differs: {wrong[:200]}")
         best = best if is_own else min(best, timing.seconds)
         outcome.timings[resident.engine] = timing
@@ -116,7 +117,10 @@ def sweep(data: Data, rules: Rules, pattern: str) -> tuple[str, bool]:
                     continue
                 result = race_case(case, rows, among.get(number, residents), data, rules)
                 among[number] = contenders(result, residents)
-                if rows not in (SMALL_ROWS, large_rows):
+                if (
+                    rows not in (SMALL_ROWS, large_rows)
+                    and not result.outcome.timings["scorp"].problem
+                ):
                     continue
                 results.append(result)
                 if rules.verbose or result.outcome.timings["scorp"].problem:
