@@ -10,6 +10,7 @@ import random
 import pyarrow as pa
 import pytest
 
+import scorp
 from support import CPU_LEVELS, assert_same_rows
 
 MANY = 30000  # rows; well past the sample that types are guessed from
@@ -355,3 +356,20 @@ def test_quoting_every_cell_hides_no_title(con, tmp_path):
     assert con.sql(f"SELECT sku, qty FROM '{path}'").fetchall() == [("tea", 12), ("jam", 7)]
     path.write_text('"",""\n"",""\n"a",""\n"b","c"\n')
     assert len(con.sql(f"FROM read_csv('{path}', header = false)").fetchall()) == 4
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("rows", [2**20 - 1, 2**20 + 777])
+def test_a_long_compressed_file_is_read_whole_or_is_an_error(con, tmp_path, threads, rows):
+    """The first count of rows ends the text exactly where a piece that is read ahead does."""
+    con.sql(f"SET threads = {threads}")
+    path = tmp_path / "long.csv.gz"
+    text = "".join(["numbers\n", *(f"{1000000 + n}\n" for n in range(rows))])
+    path.write_bytes(gzip.compress(text.encode(), 1))
+    numbered = f"SELECT *, row_number() OVER () AS n FROM '{path}'"
+    sql = f"SELECT count(*), count_if(numbers = 999999 + n) FROM ({numbered})"
+    assert con.sql(sql).fetchall() == [(rows, rows)]
+    assert con.sql(f"FROM '{path}' LIMIT 1 OFFSET 700000").fetchall() == [(1700000,)]
+    path.write_bytes(path.read_bytes()[:-1000])
+    with pytest.raises(scorp.Error, match="cut short"):
+        con.sql(sql).fetchall()

@@ -1,6 +1,7 @@
 #include "io/stream.h"
 
 #include "io/codec.h"
+#include "io/read_ahead.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -25,9 +26,10 @@ typedef struct Converter {
 struct ScorpStream {
     const ScorpTextFile *text;
     ScorpFile *file;
-    uint64_t offset;      // if it is seekable,
-    ScorpInflow *inflow;  // and if not
-    Converter *converter; // absent for UTF-8
+    uint64_t offset;       // if it is seekable,
+    ScorpInflow *inflow;   // and if not
+    ScorpReadAhead *ahead; // may be absent
+    Converter *converter;  // absent for UTF-8
 };
 
 const ScorpTextFile *scorp_text_file_open(ScorpContext *cx, const char *path,
@@ -72,21 +74,6 @@ static Converter *open_converter(ScorpContext *cx, const char *encoding) {
     return converter;
 }
 
-ScorpStream *scorp_stream_open(ScorpContext *cx, const ScorpTextFile *file) {
-    ScorpStream *stream = NEW(cx, ScorpStream);
-    stream->text = file;
-    stream->file = TRY(scorp_file_open_in_arena(cx, file->name, &file->version));
-    if (!file->seekable)
-        stream->inflow = TRY(scorp_inflow_open(cx, stream->file));
-    if (file->encoding)
-        stream->converter = TRY(open_converter(cx, file->encoding));
-    return stream;
-}
-
-void scorp_stream_seek(ScorpStream *stream, uint64_t offset) {
-    stream->offset = MIN(offset, stream->text->stored_size);
-}
-
 // Fills `out`, which stays empty only at the end.
 static bool convert_piece(ScorpContext *cx, ScorpStream *stream) {
     Converter *converter = stream->converter;
@@ -128,12 +115,38 @@ static bool read_converted(ScorpContext *cx, ScorpStream *stream, char *buffer, 
     return true;
 }
 
+static bool read_decoded(ScorpContext *cx, void *data, void *buffer, size_t capacity,
+                         size_t *size) {
+    ScorpStream *stream = data;
+    return stream->converter ? read_converted(cx, stream, buffer, capacity, size)
+                             : scorp_inflow_read(cx, stream->inflow, buffer, capacity, size);
+}
+
+ScorpStream *scorp_stream_open(ScorpContext *cx, const ScorpTextFile *file) {
+    ScorpStream *stream = NEW(cx, ScorpStream);
+    stream->text = file;
+    stream->file = TRY(scorp_file_open_in_arena(cx, file->name, &file->version));
+    if (!file->seekable)
+        stream->inflow = TRY(scorp_inflow_open(cx, stream->file));
+    if (file->encoding)
+        stream->converter = TRY(open_converter(cx, file->encoding));
+    return stream;
+}
+
+bool scorp_stream_decode_ahead(ScorpContext *cx, ScorpStream *stream) {
+    return !stream->inflow || (stream->ahead = scorp_read_ahead_create(cx, read_decoded, stream));
+}
+
+void scorp_stream_seek(ScorpStream *stream, uint64_t offset) {
+    stream->offset = MIN(offset, stream->text->stored_size);
+}
+
 bool scorp_stream_read(ScorpContext *cx, ScorpStream *stream, void *buffer, size_t capacity,
                        size_t *size) {
-    if (stream->converter)
-        return read_converted(cx, stream, buffer, capacity, size);
+    if (stream->ahead)
+        return scorp_read_ahead(cx, stream->ahead, buffer, capacity, size);
     if (stream->inflow)
-        return scorp_inflow_read(cx, stream->inflow, buffer, capacity, size);
+        return read_decoded(cx, stream, buffer, capacity, size);
     *size = MIN(capacity, stream->text->stored_size - stream->offset);
     stream->offset += *size;
     return scorp_file_read(cx, stream->file, stream->offset - *size, *size, buffer);

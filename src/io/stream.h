@@ -35,6 +35,8 @@ typedef struct ScorpStream ScorpStream;
 
 // Fails if the file has changed since it was described.
 ScorpStream *scorp_stream_open(ScorpContext *cx, const ScorpTextFile *file);
+// For a reader that parses on one thread: lets another decode. cx->arena is the stream's.
+SCORP_CHECKED bool scorp_stream_decode_ahead(ScorpContext *cx, ScorpStream *stream);
 // Only for a seekable file. An offset past the end is the end.
 void scorp_stream_seek(ScorpStream *stream, uint64_t offset);
 // *size is less than `capacity` only at the end of the text. Allocates nothing from cx->arena.

@@ -143,6 +143,7 @@ bool scorp_csv_chunk_seek(ScorpContext *cx, CsvChunk *chunk, const CsvFile *file
         scorp_arena_reset(chunk->file_arena);
         chunk->file = NULL;
         chunk->stream = TRY(scorp_stream_open(IN_ARENA(cx, chunk->file_arena), file->text));
+        TRY(scorp_stream_decode_ahead(IN_ARENA(cx, chunk->file_arena), chunk->stream));
         chunk->file = file;
     }
     chunk->size = chunk->used = chunk->row_count = 0;
