@@ -8,6 +8,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from support import BUILD
@@ -76,3 +78,16 @@ def test_groups_of_forty_times_the_limit(con):
     groups = f"SELECT {sums} FROM range(2000000) AS t(i) GROUP BY hash(i % 1500000)"
     rows = con.sql(f"SELECT count(*), sum({totals}) FROM ({groups})").fetchall()
     assert rows == [(1_500_000, 12 * sum(range(2_000_000)) + 66 * 2_000_000)]
+
+
+def test_a_sort_with_more_runs_than_one_merge_takes(con):
+    """Ties keep the order of the input through each pass."""
+    con.sql("SET threads = 2; SET memory_limit = '16MB'")
+    rows = 8_000_000
+    sql = f"SELECT range FROM range({rows}) ORDER BY range * 7919 % 1000"
+    got = np.concatenate(
+        [batch[0].to_numpy().copy() for batch in pa.RecordBatchReader.from_stream(con.sql(sql))]
+    )
+    assert np.array_equal(
+        got, np.argsort((np.arange(rows) * 7919 % 1000).astype("i2"), kind="stable")
+    )

@@ -228,6 +228,7 @@ typedef struct Pass {
     ScorpSorter *sorter;
     const ScorpMerge *merge;
     ScorpSortRun *parts;
+    ScorpSortLane *owners; // of the parts, for this pass only
 } Pass;
 
 static bool spill_part(ScorpContext *cx, void *data, uint32_t lane, size_t index) {
@@ -235,7 +236,7 @@ static bool spill_part(ScorpContext *cx, void *data, uint32_t lane, size_t index
     ScorpRows rows;
     TRY(read_part(cx, pass->sorter, pass->merge, index, 0, NULL, &rows));
     return !rows.count ||
-           scorp_sort_store(cx, pass->sorter, &pass->sorter->lanes[lane], rows,
+           scorp_sort_store(cx, pass->sorter, &pass->owners[lane], rows,
                             rows.count * pass->merge->row_bytes, true, &pass->parts[index]);
 }
 
@@ -245,18 +246,18 @@ static bool merge_runs(ScorpContext *cx, ScorpContext *home, ScorpSorter *sorter
     Pass pass = {sorter, TRY(plan_merge(cx, sorter, runs, run_count))};
     uint32_t part_count = pass.merge->borders.count - 1;
     pass.parts = NEW_ARRAY(cx, ScorpSortRun, part_count);
+    pass.owners = NEW_ARRAY(cx, ScorpSortLane, sorter->spec.lanes);
+    for (uint32_t i = 0; i < sorter->spec.lanes; i++)
+        pass.owners[i].run_arena = TRY(scorp_arena_child(cx));
     TRY(scorp_parallel_for(cx, part_count, spill_part, &pass));
     out->first_tablet = runs[0].first_tablet;
-    for (uint32_t i = 0; i < run_count; i++) {
+    for (uint32_t i = 0; i < run_count; i++)
         out->last_tablet = MAX(out->last_tablet, runs[i].last_tablet);
-        FOR_EACH (page, runs[i].pages)
-            if (!page->bytes)
-                scorp_spill_discard(sorter->spill, page->extent);
-    }
     for (uint32_t i = 0; i < part_count; i++)
         out->pages.capacity += pass.parts[i].pages.count;
     out->pages.items = NEW_ARRAY(home, ScorpSortPage, out->pages.capacity);
     uint64_t rows = 0;
+    ScorpPieces fences = {0};
     for (uint32_t i = 0; i < part_count; i++) {
         FOR_EACH (page, pass.parts[i].pages) {
             page->first_row = rows;
@@ -264,8 +265,13 @@ static bool merge_runs(ScorpContext *cx, ScorpContext *home, ScorpSorter *sorter
             PUSH(home, out->pages, *page);
         }
         FOR_EACH (piece, pass.parts[i].fences)
-            PUSH(home, out->fences, *piece);
+            PUSH(cx, fences, *piece);
     }
+    ScorpRows joined = {NEW_ARRAY(home, const ScorpVector *, sorter->key_count), out->pages.count};
+    for (uint32_t k = 0; k < sorter->key_count; k++)
+        joined.columns[k] =
+            TRY(scorp_vector_copy(home, TRY(scorp_sort_read_pieces(cx, &fences, k))));
+    PUSH(home, out->fences, joined);
     return true;
 }
 
@@ -283,9 +289,25 @@ static uint32_t widest_merge(const ScorpSorter *sorter, const ScorpSortRun *runs
     return count;
 }
 
+static bool spill_resident_pages(ScorpContext *cx, ScorpSorter *sorter, ScorpSortRuns runs) {
+    FOR_EACH (run, runs)
+        FOR_EACH (page, run->pages) {
+            TRY(!page->bytes || scorp_spill_write(cx, sorter->spill, page->bytes, page->extent.size,
+                                                  &page->extent));
+            page->bytes = NULL;
+        }
+    for (ScorpSortLane *lane = sorter->lanes; lane < sorter->lanes + sorter->spec.lanes; lane++) {
+        scorp_arena_destroy(lane->page_arena);
+        lane->page_arena = NULL;
+    }
+    return true;
+}
+
 // Merges neighbours, and no more of them than it takes, until all runs can be merged at once.
 static bool reduce_runs(ScorpContext *cx, ScorpSorter *sorter, ScorpSortRuns *runs) {
     ScorpContext *scratch = IN_ARENA(cx, TRY(scorp_arena_child(cx)));
+    if (widest_merge(sorter, runs->items, runs->count) < runs->count)
+        TRY(spill_resident_pages(cx, sorter, *runs)); // the merges have more use for the memory
     for (uint32_t at = 0, width;
          (width = widest_merge(sorter, runs->items, runs->count)) < runs->count; at++) {
         at = at + 1 < runs->count ? at : 0;

@@ -186,11 +186,24 @@ static bool store_page(ScorpContext *cx, ScorpSorter *sorter, ScorpArena *home, 
     return true;
 }
 
+// What is known of each page stays in memory. So pages double in size whenever so many more have
+// been made that this takes a share of the limit, for as long as a merge can still hold several.
+static size_t next_page_bytes(const ScorpContext *cx, const ScorpSorter *sorter) {
+    enum { LIMIT_BYTES_PER_PAGE = 8 << 10, NARROWEST_MERGE = 8 };
+    size_t bytes = sorter->page_bytes;
+    size_t doublings =
+        sorter->page_count * LIMIT_BYTES_PER_PAGE / scorp_budget_limit(cx->run->budget);
+    while (doublings-- && 2 * bytes <= sorter->lane_bytes / NARROWEST_MERGE)
+        bytes *= 2;
+    return bytes;
+}
+
 bool scorp_sort_store(ScorpContext *cx, ScorpSorter *sorter, ScorpSortLane *lane, ScorpRows rows,
                       size_t bytes, bool spilled, ScorpSortRun *out) {
-    uint32_t page_rows =
-        (uint32_t)MAX(sorter->page_bytes / (bytes / MAX(rows.count, 1) + 1), FEWEST_PAGE_ROWS);
+    uint32_t page_rows = (uint32_t)MAX(
+        next_page_bytes(cx, sorter) / (bytes / MAX(rows.count, 1) + 1), FEWEST_PAGE_ROWS);
     uint32_t page_count = (rows.count + page_rows - 1) / page_rows;
+    sorter->page_count += spilled ? page_count : 0;
     ScorpContext *kept = IN_ARENA(cx, lane->run_arena),
                  *scratch = IN_ARENA(cx, TRY(scorp_arena_child(cx)));
     if (!spilled && !lane->page_arena)

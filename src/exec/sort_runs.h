@@ -53,10 +53,10 @@ struct ScorpSorter {
     bool *is_output;
     uint64_t end;      // offset + limit
     size_t lane_bytes; // of rows that one lane may work on at a time
-    size_t page_bytes;
+    size_t page_bytes; // at first
     ScorpSortLane *lanes;
     ScorpSpill *spill;
-    atomic_size_t resident_bytes;
+    atomic_size_t resident_bytes, page_count; // the latter of spilled ones
     atomic_uint run_count;
     const ScorpMerge *merge;
 };

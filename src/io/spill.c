@@ -72,11 +72,6 @@ void *scorp_spill_read(ScorpContext *cx, ScorpSpill *spill, ScorpSpillExtent ext
     return data;
 }
 
-void scorp_spill_discard(ScorpSpill *spill, ScorpSpillExtent extent) {
-    (void)!fallocate(spill->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)extent.offset,
-                     (off_t)extent.size);
-}
-
 uint64_t scorp_spill_bytes(const ScorpSpill *spill) {
     return spill->size;
 }

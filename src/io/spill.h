@@ -16,6 +16,4 @@ SCORP_CHECKED bool scorp_spill_write(ScorpContext *cx, ScorpSpill *spill, const 
                                      size_t size, ScorpSpillExtent *out);
 // The bytes in a new buffer in cx->arena, aligned and padded.
 void *scorp_spill_read(ScorpContext *cx, ScorpSpill *spill, ScorpSpillExtent extent);
-// Gives back the disk space of an extent that will not be read again, where the system can.
-void scorp_spill_discard(ScorpSpill *spill, ScorpSpillExtent extent);
 uint64_t scorp_spill_bytes(const ScorpSpill *spill); // written so far
