@@ -5,6 +5,8 @@ JOBS ?= $(shell nproc)
 PYTHON := $(VENV)/bin/python
 SETUP := VENV=$(VENV) scripts/setup.sh
 SANITIZED := -DSCORP_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1"
+# Counts that race can make a line that never ran look as if it had.
+COUNTED := -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic" -DCMAKE_CXX_FLAGS=--coverage
 
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_OPTIONS)
@@ -55,7 +57,7 @@ test-threads:
 
 coverage:
 	@$(SETUP) build test coverage
-	$(call configure,build-coverage,-DCMAKE_C_FLAGS=--coverage -DCMAKE_CXX_FLAGS=--coverage)
+	$(call configure,build-coverage,$(COUNTED))
 	cmake --build build-coverage -j $(JOBS)
 	find build-coverage -name '*.gcda' -delete
 	-SCORP_BUILD=build-coverage $(PYTHON) -m pytest $(ARGS)

@@ -129,8 +129,8 @@ OBJECTS = """(SELECT json_group_object('k' || range, range) AS old,
 LARGE = {
     "patch": (f"SELECT len(json_keys(json_merge_patch(old, patch))) AS n FROM {OBJECTS}", 200_000),
     "contains": (
-        f"SELECT 2 * json_contains(old, part)::INT + json_contains(old, patch)::INT n FROM {OBJECTS}",
-        2,
+        f"SELECT json_contains(old, part) > json_contains(old, patch) AS n FROM {OBJECTS}",
+        "true",
     ),
     "IN": (f"SELECT count(*) AS n FROM range(9) WHERE range IN ({many(100_000, '#5')})", 1),
     "VALUES": (f"SELECT count(*) AS n FROM (VALUES {many(50_000, '(#, #.5)')})", 50_000),

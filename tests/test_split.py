@@ -181,3 +181,13 @@ def test_explain_says_where_steps_run(folder):
     lines = Tree().root.sql(f"EXPLAIN SELECT g, sum(v) FROM '{folder}' GROUP BY g").fetchall()
     assert [line.split()[0] for (line,) in lines] == ["Aggregate", "Gather", "Aggregate", "Scan"]
     assert "21 tablets at the root, merged by the mixers; below, on the leaves" in lines[1][0]
+
+
+def test_states_may_hold_variants_of_every_kind(con, tmp_path):
+    kinds = "true; 1.25; 1e300; 'é'; 'a'::BLOB; DATE '2026-01-01'; TIME '01:02'; md5('a')::UUID"
+    kinds += "; TIMESTAMP '2026-01-01 01:02'; {a: [range, NULL]}"
+    path = tmp_path / "n.parquet"
+    pq.write_table(pa.table({"range": range(100)}), path, row_group_size=10)
+    values = ", ".join(f"({kind})::VARIANT" for kind in kinds.split("; "))
+    sql = f"SELECT range % 10 AS k, list([{values}][range % 10 + 1]) FROM '{path}' GROUP BY k"
+    assert Tree().check(con, sql)

@@ -10,8 +10,9 @@ enum {
     SMALLEST_TABLET_BYTES = 4 << 20, // of the leaves that are read; less is not worth a thread
     LARGEST_TABLET_ROWS = 4 << 20,
     BATCH_BYTES = 4 << 20,
-    FEW_LEAVES = 4,   // twice the usual rows of so many still fit the cache
-    MOST_STRETCH = 4, // of a batch, while filters leave few of its values to be read
+    FEW_LEAVES = 4,           // twice the usual rows of so many still fit the cache
+    AMPLE_MEMORY = 128 << 20, // per thread
+    MOST_STRETCH = 4,         // of a batch, while filters leave few of its values to be read
     LOOKED_UP_BATCH_ROWS = 512,
     ROWS_WITHOUT_COLUMNS = 1 << 16,
     ROWS_PER_RANGE = 128, // decoding this many and dropping them costs about as much as a seek
@@ -230,7 +231,9 @@ static bool open_columns(ScorpContext *cx, Reader *reader) {
     for (uint32_t i = 0; i < request->column_count; i++)
         scorp_parquet_column_weigh(TRY(open_column(cx, reader, i)), &entries, &bytes);
     double fitting = rows * MIN(SCORP_BATCH_ELEMENTS / entries, BATCH_BYTES / bytes);
-    uint32_t most = SCORP_BATCH_ROWS << (reader->scan->base.counters.leaves_read <= FEW_LEAVES);
+    bool doubles = reader->scan->base.counters.leaves_read <= FEW_LEAVES &&
+                   scorp_budget_limit(cx->run->budget) / AMPLE_MEMORY >= cx->run->threads;
+    uint32_t most = SCORP_BATCH_ROWS << doubles;
     reader->batch_rows = (uint32_t)MAX(MIN(fitting, most), 1);
     return true;
 }
