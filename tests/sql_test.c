@@ -239,7 +239,11 @@ static Outcome run_through_faults(TestFile *file, const Record *record, size_t *
         char notice[256] = "";
         while (scorp_take_notice(file->connection, notice, sizeof notice)) {
         }
-        if (outcome.status == fault_kinds[fault_kind].status || strstr(notice, strerror(EIO)))
+        // With no memory left to quote a value, a message has a question mark.
+        bool is_terse = fault_kind == FAULT_MEMORY && outcome.failed &&
+                        strstr(outcome.text, " ? ") && !strcmp(record->head, "statement error");
+        if (outcome.status == fault_kinds[fault_kind].status || strstr(notice, strerror(EIO)) ||
+            is_terse)
             problem = NULL;
         else if (!record->sql[*offset])
             problem = judge(record, &outcome);

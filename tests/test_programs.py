@@ -13,6 +13,7 @@ FINDINGS = ROOT / "tests" / "fuzz" / "findings"
 EXIT_SKIPPED = 77
 # With SCORP_ALL_FAULTS=1, every call is made to fail in turn.
 FAULT_STEPS = {"memory": 97, "io": 7, "cancel": 211}
+QUICK_AREAS = ("copy", "describe", "json")  # where each allocation always is
 
 
 def assert_passes(command: list[Path | str], cpu: str, **variables: str) -> None:
@@ -42,7 +43,8 @@ def test_unit_program(name: str, cpu: str) -> None:
 @pytest.mark.parametrize("kind", FAULT_STEPS)
 @pytest.mark.parametrize("area", sorted(p.name for p in SQL.iterdir()))
 def test_a_fault_is_reported_or_harmless(area: str, kind: str) -> None:
-    step = 1 if os.environ.get("SCORP_ALL_FAULTS") else FAULT_STEPS[kind]
+    is_thorough = os.environ.get("SCORP_ALL_FAULTS") or (kind == "memory" and area in QUICK_AREAS)
+    step = 1 if is_thorough else FAULT_STEPS[kind]
     files = sorted((SQL / area).glob("*.test"))
     assert_passes([BUILD / "sql_test", "--faults", kind, str(step), *files], CPU_LEVELS[-1])
 

@@ -51,12 +51,17 @@ static bool add_column(ScorpContext *cx, Listing *listing, const ScorpType *reco
                        bool nullable) {
     return ADD_ROW(listing, catalog_name, schema_name, listing->table, record->fields[at].name,
                    TRY(scorp_format(cx, "%u", at + 1)), NULL, nullable ? "YES" : "NO",
-                   scorp_type_name(cx, record->fields[at].type));
+                   TRY(scorp_type_spelling(cx, record->fields[at].type)));
 }
 
-static bool add_query_columns(ScorpContext *cx, ScorpTask *inner, void *listing) {
-    for (uint32_t i = 0; i < inner->plan->type->field_count; i++)
-        TRY(add_column(cx, listing, inner->plan->type, i, true));
+static bool add_query_columns(ScorpContext *cx, ScorpTask *inner, void *data) {
+    Listing *listing = data;
+    for (uint32_t i = 0; i < inner->plan->type->field_count; i++) {
+        if (!add_column(&listing->task->cx, listing, inner->plan->type, i, true)) {
+            *cx->err = listing->task->error;
+            return false;
+        }
+    }
     return true;
 }
 

@@ -26,10 +26,10 @@ static bool stamp_file(ScorpContext *cx, const char *path, uint64_t *out) {
 static bool describe_tree(ScorpContext *cx, const ScorpPlan *plan, ScorpBuffer *out) {
     TRY(scorp_buffer_format(cx, out, "%s(", TRY(scorp_plan_describe(cx, plan))));
     FOR_EACH (column, plan->outputs)
-        TRY(scorp_buffer_format(cx, out, "%s,", scorp_type_name(cx, (*column)->type)));
+        TRY(scorp_buffer_format(cx, out, "%s,", TRY(scorp_type_spelling(cx, (*column)->type))));
     for (uint32_t i = 0; plan->kind == SCORP_PLAN_SCAN && i < plan->scan.reads.count; i++)
         TRY(scorp_buffer_format(cx, out, "%s,",
-                                scorp_type_name(cx, plan->scan.reads.items[i].type)));
+                                TRY(scorp_type_spelling(cx, plan->scan.reads.items[i].type))));
     FOR_EACH (input, plan->inputs)
         TRY(describe_tree(cx, *input, out));
     return scorp_buffer_format(cx, out, ")");

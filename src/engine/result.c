@@ -85,7 +85,7 @@ static bool start(ScorpContext *cx, ScorpTask *task, void *data) {
     for (uint32_t i = 0; i < plan->columns.count; i++) {
         fields[i] = (ScorpField){plan->type->fields[i].name,
                                  TRY(exported_type(cx, plan->columns.items[i]->type))};
-        result->type_names[i] = scorp_type_name(cx, plan->type->fields[i].type);
+        result->type_names[i] = TRY(scorp_type_spelling(cx, plan->type->fields[i].type));
     }
     result->record = TRY(scorp_type_struct(cx, fields, plan->columns.count));
     TRY(scorp_defer(cx, release_held, result));

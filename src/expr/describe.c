@@ -80,7 +80,7 @@ static bool describe(ScorpContext *cx, ScorpBuffer *out, const ScorpExpr *expr, 
     }
     case SCORP_EXPR_CAST:
         TRY(describe_args(cx, out, expr, expr->lenient ? "TRY_CAST(" : "CAST(", ", ", " AS "));
-        return scorp_buffer_format(cx, out, "%s)", scorp_type_name(cx, expr->type));
+        return scorp_buffer_format(cx, out, "%s)", TRY(scorp_type_spelling(cx, expr->type)));
     case SCORP_EXPR_AND:
     case SCORP_EXPR_OR:
         return describe_infix(cx, out, expr, expr->kind == SCORP_EXPR_OR ? "OR" : "AND",

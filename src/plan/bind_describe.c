@@ -51,7 +51,7 @@ static bool add_below(Survey *survey, Path path) {
 // Without the fields of its structs, which have rows of their own.
 static const char *outline(ScorpContext *cx, const ScorpType *type) {
     if (!scorp_type_is_nested(type))
-        return scorp_type_name(cx, type);
+        return scorp_type_spelling(cx, type);
     if (type->kind == SCORP_STRUCT)
         return "STRUCT";
     const ScorpType *element = scorp_type_element(type);

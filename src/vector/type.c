@@ -165,14 +165,16 @@ static bool write_type(ScorpContext *cx, ScorpBuffer *out, const ScorpType *type
     return scorp_buffer_append(cx, out, ")", 1);
 }
 
-const char *scorp_type_name(ScorpContext *cx, const ScorpType *type) {
+const char *scorp_type_spelling(ScorpContext *cx, const ScorpType *type) {
     if (!type->fields && !type->precision)
         return kinds[type->kind].name;
-    ScorpError ignored;
-    ScorpContext quiet = {cx->run, cx->arena, &ignored};
     ScorpBuffer out = {0};
-    const char *name = write_type(&quiet, &out, type) ? scorp_buffer_finish(&quiet, &out) : NULL;
-    return name ? name : "?";
+    return write_type(cx, &out, type) ? scorp_buffer_finish(cx, &out) : NULL;
+}
+
+const char *scorp_type_name(ScorpContext *cx, const ScorpType *type) {
+    ScorpError ignored;
+    return scorp_type_spelling(&(ScorpContext){cx->run, cx->arena, &ignored}, type) ?: "?";
 }
 
 int32_t scorp_type_find_field(const ScorpType *type, const char *name) {

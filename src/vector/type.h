@@ -92,7 +92,9 @@ const ScorpType *scorp_type_map(ScorpContext *cx, const ScorpType *key, const Sc
 const ScorpType *scorp_type_copy(ScorpContext *cx, const ScorpType *type); // deep
 
 bool scorp_type_equal(const ScorpType *a, const ScorpType *b);
-// As SQL spells it, such as "STRUCT(a BIGINT)[]". Never fails: "?" when memory has run out.
+// As SQL spells it, such as "STRUCT(a BIGINT)[]".
+const char *scorp_type_spelling(ScorpContext *cx, const ScorpType *type);
+// The same for messages only. It never fails: "?" when memory has run out.
 const char *scorp_type_name(ScorpContext *cx, const ScorpType *type);
 
 enum { SCORP_NO_FIELD = -1, SCORP_AMBIGUOUS_FIELD = -2 };

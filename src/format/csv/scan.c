@@ -64,7 +64,7 @@ ScorpReader *scorp_csv_open_reader(ScorpContext *cx, ScorpScan *scan) {
 // ---- Values
 
 static const char *type_complaint(ScorpContext *cx, const ScorpType *type) {
-    return scorp_format(cx, "the value is not a valid %s", scorp_type_name(cx, type));
+    return scorp_format(cx, "the value is not a valid %s", TRY(scorp_type_spelling(cx, type)));
 }
 
 static bool refuse_cell(ScorpContext *cx, const CsvReader *reader, const CsvSourceColumn *column,

@@ -57,5 +57,5 @@ SCORP_CHECKED bool scorp_parquet_schema(ScorpContext *cx, const ParquetFileMetad
 // The child of `node` that holds a field of `type`, which may unify several files; NULL if none.
 const ParquetNode *scorp_parquet_child(const ParquetNode *node, const ScorpType *type,
                                        uint32_t field);
-// As a query spells it, such as "item.amount". Never fails.
+// As a query spells it, such as "item.amount". It never fails, and so is for messages only.
 const char *scorp_parquet_node_path(ScorpContext *cx, const ParquetNode *node);

@@ -18,22 +18,29 @@ static bool is_undecided(const ParquetSource *source, const ParquetNode *node) {
            !source->drops_nanos;
 }
 
-static const ScorpType *leaf_type(ScorpContext *cx, const ParquetSource *source,
-                                  const ParquetNode *node) {
+// Writers differ in what they call a list's element.
+static bool have_one_path(const ParquetNode *a, const ParquetNode *b) {
+    for (; a->parent && b->parent; a = a->parent, b = b->parent)
+        if (a->parent->stored_type->storage != SCORP_STORE_LIST && strcmp(a->name, b->name) != 0)
+            return false;
+    return a->parent == b->parent;
+}
+
+static const ScorpType *leaf_type(const ParquetSource *source, const ParquetNode *node) {
     if (node->type->kind == SCORP_BLOB && source->binary_as_string)
         return scorp_type(SCORP_TEXT);
     if (node->leaf.conversion != PARQUET_FROM_INT96)
         return node->type;
     bool in_micros = source->drops_nanos;
-    FOR_EACH (path, source->in_micros)
-        in_micros |= strcmp(*path, scorp_parquet_node_path(cx, node)) == 0;
+    FOR_EACH (other, source->in_micros)
+        in_micros |= have_one_path(*other, node);
     return in_micros ? scorp_type(SCORP_TIMESTAMP) : node->type;
 }
 
 static const ScorpType *type_with_options(ScorpContext *cx, const ParquetSource *source,
                                           const ParquetNode *node) {
     if (!scorp_type_is_nested(node->type))
-        return leaf_type(cx, source, node);
+        return leaf_type(source, node);
     ScorpField *fields = NEW_ARRAY(cx, ScorpField, node->type->field_count);
     for (uint32_t i = 0; i < node->type->field_count; i++)
         fields[i] = (ScorpField){node->type->fields[i].name,
@@ -131,8 +138,8 @@ static bool settle(ScorpContext *cx, ScorpSource *base, const ScorpNeed *need) {
     for (uint32_t file = 0; file < source->paths.count; file++)
         FOR_EACH (node, scorp_parquet_footer_of(source, file)->schema.leaves)
             if (census.overflows[file][(*node)->first_leaf] &&
-                leaf_type(cx, source, *node) == (*node)->type)
-                PUSH(cx, source->in_micros, scorp_parquet_node_path(cx, *node));
+                leaf_type(source, *node) == (*node)->type)
+                PUSH(cx, source->in_micros, *node);
     base->guessed = census.partial;
     return source->in_micros.count == known || unify_files(cx, source);
 }

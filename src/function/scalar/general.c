@@ -5,7 +5,7 @@
 #include "function/scalar/digest_kernels.h"
 
 static const ScorpVector *type_name(ScorpContext *cx, const ScorpInput *input) {
-    ScorpString name = scorp_string(scorp_type_name(cx, input->args[0]->type));
+    ScorpString name = scorp_string(TRY(scorp_type_spelling(cx, input->args[0]->type)));
     return scorp_vector_constant(cx, input->call->type, &name, input->count);
 }
 

@@ -64,7 +64,7 @@ ROW_FUNCTION(type_name) {
         class < SCORP_VARIANT_ARRAY ? scorp_variant_scalar(ARG_TEXT(0)).type : NULL;
     const char *name = !type ? (class == SCORP_VARIANT_ARRAY ? "ARRAY" : "OBJECT")
                        : type->kind == SCORP_DECIMAL ? "DECIMAL"
-                                                     : scorp_type_name(cx, type);
+                                                     : TRY(scorp_type_spelling(cx, type));
     return scorp_row_append(cx, row, scorp_string(name)) && scorp_row_built(row);
 }
 

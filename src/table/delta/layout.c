@@ -46,7 +46,7 @@ bool scorp_delta_resolve_key(ScorpContext *cx, const DeltaField *root, DeltaKey 
     if (scorp_type_is_nested(field->type) || field->type->kind == SCORP_VARIANT)
         FAIL(cx, SCORP_ERR_BIND, "\"%s\" is %s, and a key must be a plain value",
              TRY(scorp_join_names(cx, key->path, ".")), scorp_type_name(cx, field->type));
-    const char *type = scorp_type_name(cx, field->stored);
+    const char *type = TRY(scorp_type_spelling(cx, field->stored));
     key->id = XXH64(type, strlen(type), key->id);
     key->leaf = (ScorpPath){steps.items, steps.count};
     key->field = field;
