@@ -30,6 +30,7 @@
     X("Maps and structs", scorp_map_forms)                                                         \
     X("JSON and VARIANT", scorp_json_extract_functions)                                            \
     X("JSON and VARIANT", scorp_json_make_functions)                                               \
+    X("JSON and VARIANT", scorp_json_compare_functions)                                            \
     X("JSON and VARIANT", scorp_json_forms)                                                        \
     X("JSON and VARIANT", scorp_variant_functions)                                                 \
     X("Any value", scorp_scope_functions)                                                          \
