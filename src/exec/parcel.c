@@ -44,8 +44,8 @@ bool scorp_envelope_open(ScorpContext *cx, ScorpBytes bytes, uint64_t subject, S
                                               : "belongs to another query");
 }
 
-bool scorp_batch_write(ScorpContext *cx, const ScorpVector *const *vectors, uint32_t vector_count,
-                       uint32_t rows, ScorpBuffer *out) {
+static bool write_batch(ScorpContext *cx, const ScorpVector *const *vectors, uint32_t vector_count,
+                        uint32_t rows, ScorpBuffer *out) {
     TRY(scorp_buffer_append(cx, out, (uint32_t[4]){rows}, sizeof(uint32_t[4])));
     for (uint32_t i = 0; i < vector_count; i++)
         TRY(scorp_vector_serialize(cx, vectors[i], out));
@@ -92,7 +92,7 @@ static bool keep_batch(ScorpContext *cx, Packer *packer, uint32_t lane, Written 
                        const ScorpVector *const *vectors, uint32_t rows) {
     ScorpContext *lasting = IN_ARENA(cx, packer->arenas[lane]);
     ScorpBuffer bytes = {0};
-    TRY(scorp_batch_write(cx, vectors, packer->columns->count, rows, &bytes));
+    TRY(write_batch(cx, vectors, packer->columns->count, rows, &bytes));
     label.sequence = packer->written[lane].count;
     label.bytes = (ScorpString){TRY(scorp_copy(lasting, bytes.data, bytes.size)), bytes.size};
     PUSH(lasting, packer->written[lane], label);

@@ -15,9 +15,7 @@ ScorpBytes scorp_envelope_seal(ScorpBuffer buffer, uint64_t subject);
 SCORP_CHECKED bool scorp_envelope_open(ScorpContext *cx, ScorpBytes bytes, uint64_t subject,
                                        ScorpString *body);
 
-// The vectors are those of `columns`. Reading moves past the batch, and points into the body.
-SCORP_CHECKED bool scorp_batch_write(ScorpContext *cx, const ScorpVector *const *vectors,
-                                     uint32_t vector_count, uint32_t rows, ScorpBuffer *out);
+// Moves past a batch of `columns`, and points into the body.
 SCORP_CHECKED bool scorp_batch_read(ScorpContext *cx, ScorpString *body, ScorpColumns columns,
                                     const ScorpVector **vectors, uint32_t *rows);
 

@@ -5,7 +5,8 @@
 #include "function/time_unit.h"
 #include "function/value_parse.h"
 
-bool scorp_scan_fraction(ScorpScanner *scan, int64_t *nanos) {
+// The digits after a point, as nanoseconds; those past the ninth are dropped.
+static bool scan_fraction(ScorpScanner *scan, int64_t *nanos) {
     const char *first = scan->at;
     TRY(scorp_scan_digits(scan, 1, 9, nanos));
     *nanos *= (int64_t)scorp_powers_of_ten[9 - (scan->at - first)];
@@ -60,7 +61,7 @@ SCORP_INLINE bool scan_within_hour(ScorpScanner *scan, bool iso, int64_t *nanos)
         TRY(scorp_scan_digits(scan, 1 + iso, 2, &seconds));
         const char *point = scan->at;
         if (scorp_scan_char(scan, '.'))
-            TRY(scorp_scan_fraction(scan, &fraction) && (!iso || scan->at - point <= 10));
+            TRY(scan_fraction(scan, &fraction) && (!iso || scan->at - point <= 10));
     } else if (iso) {
         return false;
     }
@@ -151,7 +152,7 @@ static bool scan_amount(ScorpScanner *scan, Amount *out) {
     *out = (Amount){.sign = scorp_scan_minus(scan) ? -1 : 1};
     ScorpString digits = scorp_scan_while(scan, scorp_is_digit);
     TRY(digits.size ? scorp_parse_i64(digits, &out->whole) : scorp_scan_peek(scan) == '.');
-    return !scorp_scan_char(scan, '.') || scorp_scan_fraction(scan, &out->billionths);
+    return !scorp_scan_char(scan, '.') || scan_fraction(scan, &out->billionths);
 }
 
 // A fraction spills into smaller parts, but that of a year only into months.

@@ -115,7 +115,7 @@ bool scorp_parse_f64(ScorpString text, double *out) {
     return read != SCORP_FLOAT_MALFORMED;
 }
 
-bool scorp_parse_f32(ScorpString text, float *out) {
+static bool parse_f32(ScorpString text, float *out) {
     ScorpFloatRead read = scorp_f32_from_chars(skip_plus(text), text.data + text.size, out);
     if (read == SCORP_FLOAT_OUT_OF_RANGE)
         *out = (float)beyond_range(text);
@@ -143,7 +143,8 @@ bool scorp_parse_bool(ScorpString text, bool *out) {
     return *out || scorp_word_among(text, "false f 0 no n");
 }
 
-bool scorp_parse_uuid(ScorpString text, ScorpI128 *out) {
+// 32 hex digits, with any hyphens and braces.
+static bool parse_uuid(ScorpString text, ScorpI128 *out) {
     if (text.size > 2 && text.data[0] == '{' && text.data[text.size - 1] == '}')
         text = (ScorpString){text.data + 1, text.size - 2};
     ScorpU128 bits = 0;
@@ -177,7 +178,7 @@ static bool parse_number(ScorpString text, const ScorpType *type, void *out) {
     if (type->kind == SCORP_F64)
         return scorp_parse_f64(text, out);
     if (type->kind == SCORP_F32)
-        return scorp_parse_f32(text, out);
+        return parse_f32(text, out);
     ScorpI128 value;
     if (type->kind == SCORP_DECIMAL)
         TRY(scorp_parse_decimal(text, type->precision, type->scale, &value));
@@ -225,7 +226,7 @@ bool scorp_parse_value(ScorpContext *cx, ScorpString text, const ScorpType *type
     case SCORP_BOOL:
         return scorp_parse_bool(text, out);
     case SCORP_UUID:
-        return scorp_parse_uuid(text, out);
+        return parse_uuid(text, out);
     case SCORP_DATE:
         return scorp_parse_date(text, SCORP_ANY_SPELLING, out);
     case SCORP_TIME:

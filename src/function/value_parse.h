@@ -29,13 +29,10 @@ static inline bool scorp_parse_i64(ScorpString text, int64_t *out) {
 // Correctly rounded. Takes "+1", ".5", "5.", "1e5", and nan, inf and infinity in any case. A
 // number beyond the type's range becomes an infinity, and one too small zero.
 bool scorp_parse_f64(ScorpString text, double *out);
-bool scorp_parse_f32(ScorpString text, float *out);
 // The unscaled value of digits with any point and exponent, rounded half away from zero.
 bool scorp_parse_decimal(ScorpString text, uint32_t precision, uint32_t scale, ScorpI128 *out);
 // In any case: true, t, yes, y, 1, false, f, no, n, 0.
 bool scorp_parse_bool(ScorpString text, bool *out);
-// 32 hex digits, with any hyphens and braces.
-bool scorp_parse_uuid(ScorpString text, ScorpI128 *out);
 // "1 year 2 months -3 days 04:05:06.7", "1.5 hours ago", or ISO 8601's "P1Y2M3DT4H".
 bool scorp_parse_interval(ScorpString text, ScorpInterval *out);
 

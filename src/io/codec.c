@@ -21,7 +21,7 @@ struct ScorpCodecs {
     int gzip_level;
 };
 
-const char *scorp_codec_name(ScorpCodec codec) {
+static const char *codec_name(ScorpCodec codec) {
     static const char *const names[] = {"uncompressed", "snappy", "gzip",  "zstd",
                                         "lz4_raw",      "lz4",    "brotli"};
     return names[codec];
@@ -42,7 +42,7 @@ ScorpCodecs *scorp_codecs_create(ScorpContext *cx) {
 }
 
 static bool no_memory(ScorpContext *cx, ScorpCodec codec) {
-    FAIL(cx, SCORP_ERR_MEMORY, "out of memory for %s", scorp_codec_name(codec));
+    FAIL(cx, SCORP_ERR_MEMORY, "out of memory for %s", codec_name(codec));
 }
 
 static bool expand_gzip(ScorpCodecs *codecs, const char *in, size_t in_size, char *out,
@@ -114,7 +114,7 @@ bool scorp_decompress(ScorpContext *cx, ScorpCodecs *codecs, ScorpCodec codec, c
         break;
     }
     if (!ok || made != out_size)
-        FAIL(cx, SCORP_ERR_FORMAT, "the %s data is damaged", scorp_codec_name(codec));
+        FAIL(cx, SCORP_ERR_FORMAT, "the %s data is damaged", codec_name(codec));
     return true;
 }
 
@@ -191,7 +191,7 @@ bool scorp_compress(ScorpContext *cx, ScorpCodecs *codecs, ScorpCodec codec, int
     }
     if (!ok)
         FAIL(cx, SCORP_ERR_VALUE, "cannot compress %zu bytes with %s at level %d", in_size,
-             scorp_codec_name(codec), level);
+             codec_name(codec), level);
     *out_size = made;
     return true;
 }
@@ -302,7 +302,7 @@ bool scorp_inflow_read(ScorpContext *cx, ScorpInflow *inflow, void *out, size_t 
         bool ok = inflow->zstd ? step_zstd(inflow, &output) : step_gzip(inflow, &output);
         if (!ok || (!input->size && inflow->inside_member && output.pos == before))
             FAIL(cx, SCORP_ERR_FORMAT, "\"%s\": the %s data is %s", inflow->file->path,
-                 scorp_codec_name(inflow->codec), ok ? "cut short" : "damaged");
+                 codec_name(inflow->codec), ok ? "cut short" : "damaged");
     }
     *size = output.pos;
     return true;

@@ -13,8 +13,6 @@ typedef enum ScorpCodec {
     SCORP_CODEC_BROTLI,
 } ScorpCodec;
 
-const char *scorp_codec_name(ScorpCodec codec);
-
 // The libraries' working memory, made on first use and reused from block to block.
 typedef struct ScorpCodecs ScorpCodecs;
 ScorpCodecs *scorp_codecs_create(ScorpContext *cx);

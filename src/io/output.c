@@ -74,7 +74,9 @@ static int standard_descriptor(const char *path) {
                                               : -1;
 }
 
-bool scorp_output_is_direct(const char *path) {
+// Whether the path is a pipe, a device or /dev/stdout. These are written directly, so what has
+// been written cannot be taken back.
+static bool is_written_directly(const char *path) {
     struct stat status;
     return standard_descriptor(path) >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
@@ -103,7 +105,7 @@ static ScorpOutput *create_file(ScorpContext *cx, const char *name, const char *
     bool exists = stat(path, &old) == 0;
     if (standard_descriptor(path) >= 0) {
         output->descriptor = fcntl(standard_descriptor(path), F_DUPFD_CLOEXEC, 0);
-    } else if (scorp_output_is_direct(path)) {
+    } else if (is_written_directly(path)) {
         // A named pipe cannot be opened until it has a reader.
         while ((output->descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK)) < 0 &&
                errno == ENXIO && exists && S_ISFIFO(old.st_mode))

@@ -7,10 +7,6 @@
 
 typedef struct ScorpOutput ScorpOutput;
 
-// Whether the path is a pipe, a device or /dev/stdout. These are written directly, so what has
-// been written cannot be taken back.
-bool scorp_output_is_direct(const char *path);
-
 ScorpOutput *scorp_output_create(ScorpContext *cx, const char *path);
 SCORP_CHECKED bool scorp_output_write(ScorpContext *cx, ScorpOutput *output, const void *data,
                                       size_t size);

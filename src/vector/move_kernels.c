@@ -85,8 +85,8 @@ static bool gather_bits(char *out, const char *bytes, size_t byte_count, const u
     }
     TRY(!_mm512_cmpgt_epu8_mask(seen, one));
     Halves lanes;
-    for (uint16_t lane = 0; lane < BLOCK / 2; lane++)
-        lanes[lane] = lane;
+    for (size_t lane = 0; lane < BLOCK / 2; lane++)
+        lanes[lane] = (uint16_t)lane;
     __m512i even_halves = (__m512i)(lanes * 2), even_bytes = (__m512i)(lanes * 0x404 + 0x200);
     for (size_t i = 0; i < count; i += BLOCK) {
         const __m512i_u *wide = (const __m512i_u *)(slots + i);

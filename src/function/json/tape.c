@@ -9,7 +9,7 @@
 // A bracket's token shares 32 bits with three flags.
 enum { SLICE_BYTES = 1 << 15, MAX_TOKENS = 1 << 29 };
 
-const char scorp_json_cut_short[] = "the JSON ends in the middle of a value";
+static const char json_cut_short[] = "the JSON ends in the middle of a value";
 
 static void release_tape(void *data) {
     ScorpJsonTape *tape = data;
@@ -75,7 +75,7 @@ static void blame_misplaced(ScorpJsonTape *tape, uint32_t token) {
             tape->kinds[token - 1] == ',' ? trailing_comma : "a closing bracket is out of place";
         break;
     }
-    fault_at(tape, tape->starts[token], token == tape->end ? scorp_json_cut_short : cause);
+    fault_at(tape, tape->starts[token], token == tape->end ? json_cut_short : cause);
 }
 
 static void blame_encoding(ScorpJsonTape *tape) {
@@ -116,7 +116,7 @@ bool scorp_json_index(ScorpContext *cx, ScorpJsonTape *tape, ScorpString text) {
     else if (misplaced)
         blame_misplaced(tape, misplaced);
     if (lexer.strings.inside)
-        fault_at(tape, tape->size, scorp_json_cut_short);
+        fault_at(tape, tape->size, json_cut_short);
     if (lexer.beyond_ascii && !scorp_utf8_valid(text))
         blame_encoding(tape);
     return !tape->fault;

@@ -27,8 +27,6 @@ typedef struct ScorpJsonTape {
     uint32_t fault_offset;
 } ScorpJsonTape;
 
-extern const char scorp_json_cut_short[]; // the fault of a text that more text might mend
-
 ScorpJsonTape *scorp_json_tape_create(ScorpContext *cx);
 // `text` is padded. After a fault, the tokens before it may be looked at, but not their spans.
 SCORP_CHECKED bool scorp_json_index(ScorpContext *cx, ScorpJsonTape *tape, ScorpString text);
