@@ -21,6 +21,7 @@ enum {
     SPARE_BYTES = 256 << 20, // that may be kept, or a share of the limit if that is more
     SPARE_SHARE = 32,
     FIRST_SURPLUS = 2 << 20,
+    MOST_SPARES_SEEN = 32,
     STEP_BITS = 3,
     CLASS_COUNT = 64 << STEP_BITS,
 };
@@ -35,6 +36,7 @@ typedef struct Header {
     _Alignas(ALIGNMENT) ScorpBudget *budget;
     size_t bytes; // as charged: with this header and the padding
     // While it is a spare.
+    pthread_t freed_by;
     LIST_ENTRY(Header) of_size;
     TAILQ_ENTRY(Header) by_age;
 } Header;
@@ -137,9 +139,19 @@ static void trim_to_peak(ScorpBudget *budget, size_t bytes) {
     trim_spares(budget, most);
 }
 
+// One that this thread freed, since its bytes would be slow to fetch from another core's cache.
+static Header *own_or_first(const HeaderList *spares) {
+    Header *header = LIST_FIRST(spares);
+    for (int seen = 0; header && seen < MOST_SPARES_SEEN;
+         seen++, header = LIST_NEXT(header, of_size))
+        if (pthread_equal(header->freed_by, pthread_self()))
+            return header;
+    return LIST_FIRST(spares);
+}
+
 static Header *take_spare(ScorpBudget *budget, size_t bytes) {
     lock_spares();
-    Header *header = LIST_FIRST(&class_of(budget, bytes)->spares);
+    Header *header = own_or_first(&class_of(budget, bytes)->spares);
     if (header)
         remove_spare(budget, header);
     unlock_spares();
@@ -150,6 +162,7 @@ static bool keep_spare(ScorpBudget *budget, Header *header) {
     lock_spares();
     bool kept = header->bytes <= room_for_spares(budget);
     if (kept) {
+        header->freed_by = pthread_self();
         LIST_INSERT_HEAD(&class_of(budget, header->bytes)->spares, header, of_size);
         TAILQ_INSERT_TAIL(&budget->oldest_first, header, by_age);
         budget->spare_bytes += header->bytes;
