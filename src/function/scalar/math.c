@@ -216,11 +216,17 @@ static const ScorpVector *round_numbers(ScorpContext *cx, const ScorpInput *inpu
         return round_exact(cx, input);
     if (digits < 0)
         return round_real(cx, input);
+    const ScorpRoundingKernels *kernels = SCORP_KERNELS(scorp_rounding_kernels);
+    ScorpRounding rounding = (ScorpRounding)input->call->function->variant;
+    if (!digits && kernels->to_whole) {
+        ScorpVector *whole = TRY(scorp_vector_new(cx, type, input->count));
+        if (kernels->to_whole(rounding, type->width, input->args[0]->values, input->count,
+                              whole->values))
+            return whole;
+    }
     const ScorpVector *wide = TRY(scorp_cast(cx, input->args[0], scorp_type(SCORP_F64), false));
     ScorpVector *result = TRY(scorp_vector_new(cx, wide->type, input->count));
-    SCORP_KERNELS(scorp_rounding_kernels)
-        ->round(input->call->function->variant, power_of_ten(digits), wide->values, input->count,
-                result->values);
+    kernels->round(rounding, power_of_ten(digits), wide->values, input->count, result->values);
     return scorp_cast(cx, result, type, false);
 }
 

@@ -39,7 +39,25 @@ SCORP_INLINE void by_shape(Body body, ScorpRelation relation, bool negate,
 
 #define RELATE_INTEGERS(name, Type)                                                                \
     RELATE(name, Type, relation == SCORP_EQUAL ? x == y : relation == SCORP_LESS ? x < y : x <= y)
-SCORP_INTEGER_STORAGES(RELATE_INTEGERS)
+RELATE_INTEGERS(I8, int8_t)
+RELATE_INTEGERS(I16, int16_t)
+RELATE_INTEGERS(I32, int32_t)
+RELATE_INTEGERS(I64, int64_t)
+RELATE_INTEGERS(U8, uint8_t)
+RELATE_INTEGERS(U16, uint16_t)
+RELATE_INTEGERS(U32, uint32_t)
+RELATE_INTEGERS(U64, uint64_t)
+
+// As halves, which SIMD can compare.
+typedef struct __attribute__((may_alias)) Wide {
+    uint64_t low;
+    int64_t high;
+} Wide;
+RELATE(I128, Wide,
+       relation == SCORP_EQUAL
+           ? (x.high == y.high) & (x.low == y.low)
+           : (x.high < y.high) |
+                 ((x.high == y.high) & (relation == SCORP_LESS ? x.low < y.low : x.low <= y.low)))
 
 // NaN equals itself and is above all else.
 #define RELATE_FLOATS(name, Type)                                                                  \

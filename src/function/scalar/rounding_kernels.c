@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 // From here on every double is whole, so adding it to a smaller size rounds that to even.
 #define ALL_WHOLE 0x1p52
 
@@ -53,6 +57,31 @@ static void round_all(ScorpRounding rounding, double scale, const double *values
                       double *out) {
     BY_ROUNDING(round_body, scale, values, count, out);
 }
+
+#ifdef __AVX2__
+#define ROUND_REGISTERS(name, mode)                                                                \
+    case SCORP_ROUND_##name:                                                                       \
+        for (size_t at = 0; at < count * width; at += sizeof(__m256)) {                            \
+            __m256 some = _mm256_loadu_ps((const float *)((const char *)values + at));             \
+            some = width == sizeof(float) ? _mm256_round_ps(some, mode)                            \
+                                          : (__m256)_mm256_round_pd((__m256d)some, mode);          \
+            _mm256_storeu_ps((float *)((char *)out + at), some);                                   \
+        }                                                                                          \
+        return true
+
+static bool to_whole(ScorpRounding rounding, size_t width, const void *values, size_t count,
+                     void *out) {
+    switch (rounding) {
+        ROUND_REGISTERS(DOWN, _MM_FROUND_FLOOR);
+        ROUND_REGISTERS(UP, _MM_FROUND_CEIL);
+        ROUND_REGISTERS(TO_ZERO, _MM_FROUND_TRUNC);
+    default:
+        return false;
+    }
+}
+#else
+#define to_whole NULL
+#endif
 
 SCORP_INLINE bool integers_body(ScorpRounding rounding, double scale, double most,
                                 const double *restrict values, size_t count, size_t width,
@@ -139,4 +168,4 @@ static bool absolute(bool floats, size_t width, const void *values, size_t count
 }
 
 const ScorpRoundingKernels SCORP_PER_LEVEL(scorp_rounding_kernels) = {
-    round_all, to_integers, quotients, to_floats, classify, square_root, absolute};
+    to_whole, round_all, to_integers, quotients, to_floats, classify, square_root, absolute};

@@ -20,6 +20,10 @@ typedef enum ScorpRealClass {
 } ScorpRealClass;
 
 typedef struct ScorpRoundingKernels {
+    // For floats of 4 or 8 bytes, by the CPU's own instruction. It is absent if there is none, and
+    // false for the NEAREST ways.
+    bool (*to_whole)(ScorpRounding rounding, size_t width, const void *values, size_t count,
+                     void *out);
     // To a multiple of 1 / `scale`. A value too large to be scaled stays as it is.
     void (*round)(ScorpRounding rounding, double scale, const double *values, size_t count,
                   double *out);
