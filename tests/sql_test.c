@@ -241,7 +241,8 @@ static Outcome run_through_faults(TestFile *file, const Record *record, size_t *
         }
         // With no memory left to quote a value, a message has a question mark.
         bool is_terse = fault_kind == FAULT_MEMORY && outcome.failed &&
-                        strstr(outcome.text, " ? ") && !strcmp(record->head, "statement error");
+                        (strstr(outcome.text, " ? ") || strstr(outcome.text, "'?'")) &&
+                        !strcmp(record->head, "statement error");
         if (outcome.status == fault_kinds[fault_kind].status || strstr(notice, strerror(EIO)) ||
             is_terse)
             problem = NULL;
