@@ -1,4 +1,5 @@
 #include "vector/move_kernels.h"
+#include "vector/mask_kernels.h"
 
 #ifdef __AVX2__
 #include <immintrin.h>
@@ -72,18 +73,10 @@ static bool fits_registers(size_t width, size_t value_count) {
 static bool gather_bits(char *out, const char *bytes, size_t byte_count, const uint32_t *slots,
                         size_t count) {
     typedef uint16_t Halves __attribute__((vector_size(BLOCK)));
-    union {
-        uint64_t words[MASK_WINDOW / 64];
-        __m512i pairs[MASK_WINDOW / 1024][2];
-    } table;
-    __m512i seen = _mm512_setzero_si512(), one = _mm512_set1_epi8(1);
-    for (size_t at = 0; at < byte_count; at += BLOCK) {
-        __mmask64 there = _bzhi_u64(UINT64_MAX, (unsigned)MIN(byte_count - at, BLOCK));
-        __m512i block = _mm512_maskz_loadu_epi8(there, bytes + at);
-        table.words[at / 64] = _mm512_test_epi8_mask(block, block);
-        seen |= block;
-    }
-    TRY(!_mm512_cmpgt_epu8_mask(seen, one));
+    const ScorpMaskKernels *masks = &SCORP_PER_LEVEL(scorp_mask_kernels);
+    TRY(masks->is_mask((const uint8_t *)bytes, byte_count));
+    __m512i pairs[MASK_WINDOW / 1024][2], one = _mm512_set1_epi8(1);
+    masks->pack((uint8_t *)pairs, (const uint8_t *)bytes, (uint32_t)byte_count);
     Halves lanes;
     for (size_t lane = 0; lane < BLOCK / 2; lane++)
         lanes[lane] = (uint16_t)lane;
@@ -97,8 +90,8 @@ static bool gather_bits(char *out, const char *bytes, size_t byte_count, const u
     _mm512_permutex2var_epi8((__m512i)(a >> (bit)), even_bytes, (__m512i)(b >> (bit)))
         __m512i byte = BYTES_FROM(3), pair = BYTES_FROM(10), found = byte;
         for (size_t p = 0; p * 1024 < byte_count; p++, pair = _mm512_sub_epi8(pair, one))
-            found = _mm512_mask2_permutex2var_epi8(
-                table.pairs[p][0], found, _mm512_testn_epi8_mask(pair, pair), table.pairs[p][1]);
+            found = _mm512_mask2_permutex2var_epi8(pairs[p][0], found,
+                                                   _mm512_testn_epi8_mask(pair, pair), pairs[p][1]);
         __m512i bit =
             _mm512_permutexvar_epi8(BYTES_FROM(0), _mm512_set1_epi64(INT64_MIN | 0x40201008040201));
         _mm512_storeu_si512(out + i, _mm512_maskz_mov_epi8(_mm512_test_epi8_mask(found, bit), one));
