@@ -8,8 +8,8 @@ typedef struct ParquetSource {
     ScorpNames paths;
     ScorpCacheEntry **footers; // one per path
     bool binary_as_string, drops_nanos;
-    SCORP_ARRAY(const ParquetNode *)
-    in_micros; // INT96 leaves found not to fit nanoseconds
+    // INT96 leaves found not to fit nanoseconds.
+    SCORP_ARRAY(const ParquetNode *) in_micros;
 } ParquetSource;
 
 static inline const ParquetFooter *scorp_parquet_footer_of(const ParquetSource *source,
